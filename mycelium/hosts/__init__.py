@@ -1,0 +1,1 @@
+"""What we say to, and read from, the programs that host an agent."""

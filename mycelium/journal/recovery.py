@@ -1,0 +1,117 @@
+"""Settling what a crash left behind. Each step can be interrupted and run again. Call it under the lock."""
+
+import hashlib
+import os
+
+from mycelium.journal import activity, clock, disk, entries, notes, pending, versions
+from mycelium.journal.entries import Entry
+from mycelium.journal.errors import DISK_FULL, MyceliumError
+from mycelium.journal.paths import NotePath
+from mycelium.journal.store import PENDING, REWRITE_PLAN, SET_ASIDE, STAGING, Store
+
+GO_TEMP_PREFIX = ".mycelium-write-"
+_LARGEST_RECORD_BYTES = 16 << 20
+
+
+def unfinished(store: Store) -> list[str]:
+    """The paths of records that wait for recovery."""
+    found = [f"{PENDING}/{name}" for name in disk.names_in(store.resolve(PENDING)) if name.endswith(".json")]
+    return [*found, REWRITE_PLAN] if disk.lstat(store.at(REWRITE_PLAN)) else found
+
+
+def recover(store: Store) -> None:
+    waiting = unfinished(store)
+    if REWRITE_PLAN in waiting:
+        from mycelium.journal import rewrite
+
+        waiting.remove(REWRITE_PLAN)
+        if not rewrite.finish(store):
+            _set_aside(store, REWRITE_PLAN, None)
+    # Before the records: on a full disk this makes room for their log lines.
+    for name in disk.names_in(store.at(STAGING)):
+        disk.remove(store.at(f"{STAGING}/{name}"))
+    if waiting:
+        _settle(store, {path: pending.decode(read_record(store, path)) for path in waiting})
+
+
+def read_record(store: Store, path: str) -> bytes:
+    """Empty for anything that cannot be a record, such as a folder or a symlink."""
+    location = store.at(path)
+    is_plain = os.path.isfile(location) and not os.path.islink(location)
+    if not is_plain or os.path.getsize(location) > _LARGEST_RECORD_BYTES or not os.access(location, os.R_OK):
+        return b""
+    return disk.read(location)
+
+
+def _settle(store: Store, records: dict[str, pending.Record | None]) -> None:
+    logged = activity.secure_logged(store, [record.entry for record in records.values() if record])
+    applied: list[Entry] = []
+    settled = []
+    for path, record in records.items():
+        if record and record.entry.text("tx_id") not in logged:
+            entry = record.entry
+            at_source = _version(store, entry.source) if entry.op == "mv" else None
+            outcome = pending.outcome(record, _version(store, entry.path), at_source)
+            if outcome == pending.UNCLEAR:
+                _set_aside(store, path, entry)
+                continue
+            if outcome == pending.APPLIED:
+                applied.append(pending.as_recovered(entry))
+                logged.add(entry.text("tx_id"))
+            else:
+                _remove_go_temp_files(store, entry.path.rpartition("/")[0])
+        if record:
+            settled.append(path)
+        else:
+            _set_aside(store, path, None)
+    _secure(store, applied)
+    activity.append(store, sorted(applied, key=lambda entry: entry.moment))
+    for path in settled:
+        disk.remove(store.at(path))
+    _remove_go_temp_files(store, PENDING)
+    disk.sync_folders([store.at(PENDING)])
+
+
+def _version(store: Store, path: NotePath) -> str | None:
+    try:
+        return notes.load(store, path).version
+    except (MyceliumError, PermissionError):
+        return None
+
+
+def _secure(store: Store, applied: list[Entry]) -> None:
+    """The crash may have come before these changes were synced, or their versions stored."""
+    touched = [path for entry in applied for path in (entry.path, entry.source) if path]
+    disk.sync_folders(folder for path in touched for folder in store.folders_above(path) if os.path.isdir(folder))
+    try:
+        for batch in notes.in_batches(notes.load(store, entry.path) for entry in applied if entry.op != "rm"):
+            versions.keep(store, [note for note in batch if note.exists])
+    except OSError as error:
+        if error.errno not in DISK_FULL:  # the notes are in place, and are stored before they next change
+            raise
+
+
+def _remove_go_temp_files(store: Store, folder: str) -> None:
+    for name in disk.names_in(store.at(folder)):
+        if name.startswith(GO_TEMP_PREFIX):
+            disk.remove(store.at(f"{folder}/{name}"))
+
+
+def _set_aside(store: Store, path: str, intended: Entry | None) -> None:
+    """Keep a record that cannot be settled, log that, and carry on.
+
+    The entry's id comes from the record, and the search for it starts on the record's day, so a rerun finds it.
+    """
+    written_at = os.lstat(store.at(path)).st_mtime_ns
+    digest = hashlib.sha256(os.fsencode(f"{path} {written_at}")).hexdigest()[:20]
+    tx_id, kept_as = f"set-aside-{digest}", f"{SET_ASIDE}/{digest}.json"
+    earlier = activity.newest_first(store, max(0, min(written_at, clock.now()) - 60 * clock.SECOND))
+    entry = next((entry for entry in earlier if entry.text("tx_id") == tx_id), None)
+    why = "the note matches neither side of an interrupted change" if intended else "a pending record was unreadable"
+    details = {"record": kept_as} | {key: intended.text(key) for key in ("tx_id", "op", "agent_id") if intended}
+    fields = {"tx_id": tx_id, "op": "set_aside", "path": intended and intended.path, "payload": details, "rationale": why}
+    activity.append_once(store, [entry or entries.compose(clock.now(), store.identity, fields)])
+    os.makedirs(store.resolve(SET_ASIDE), 0o700, exist_ok=True)
+    disk.rename(store.at(path), store.at(kept_as))
+    disk.sync_folders([*store.folders_above(kept_as), *store.folders_above(path)])
+    store.notify(f"{why}; kept it as {kept_as}")

@@ -1,0 +1,42 @@
+"""A little disk space held back, so that a full disk still has room to record the freeing of more."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from mycelium.journal import disk
+from mycelium.journal.errors import DISK_FULL, StorageError
+from mycelium.journal.store import INDEX, RESERVE, Store
+
+T = TypeVar("T")
+
+_MOST_BYTES = 128 << 10
+_LEAST_BYTES = 16 << 10
+
+
+def replenish(store: Store) -> None:
+    """Call it under the lock. A failure costs nothing that was asked for, so it is not reported."""
+    with suppress(OSError):
+        if not disk.lstat(store.at(RESERVE)):
+            volume = os.statvfs(store.root)
+            size = min(_MOST_BYTES, volume.f_bavail * volume.f_frsize // 8)
+            if size >= _LEAST_BYTES:
+                staged = store.staging_path()
+                disk.create([disk.NewFile(staged, bytes(size))])
+                disk.rename(staged, store.at(RESERVE))
+
+
+def drawn_on(store: Store, freeing: Callable[[bool], T]) -> T:
+    """Run something that frees space. If the disk is full, give up the reserve and the caches and run it again.
+
+    `freeing` is told whether this is the second try, before which recovery may have finished the first.
+    """
+    try:
+        return freeing(False)
+    except StorageError as error:
+        if error.errno not in DISK_FULL:
+            raise
+    for path in (RESERVE, INDEX):
+        disk.remove(store.resolve(path))
+    return freeing(True)

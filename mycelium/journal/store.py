@@ -1,0 +1,103 @@
+"""Where things are in a journal, and the handle that the rest of the package works on."""
+
+import os
+import stat
+from collections.abc import Callable
+
+from mycelium.journal import disk, paths
+from mycelium.journal.errors import MyceliumError, NotFound
+from mycelium.journal.identity import Identity
+
+ACTIVITY = "_activity"
+LOCK = "_lock"
+PENDING = "_tx/pending"
+STAGING = "_tx/staging"
+SET_ASIDE = "_tx/set-aside"
+REWRITE_PLAN = "_tx/rewrite.json"
+RESERVE = "_tx/.reserve"
+LOCAL = "_local"
+VERSIONS = "_local/.versions"
+INDEX = "_local/.index"
+_LAID_OUT = "_local/.gitignore"
+
+LOCK_TIMEOUT_SECONDS = 60.0
+
+Notify = Callable[[str], None]
+Progress = Callable[[int, int], None]  # done, total
+
+
+def silent(*_: object) -> None:
+    """Stands in for a `Notify` or `Progress` that nobody listens to."""
+
+
+class Store:
+    """One journal as one agent sees it. `notify` receives hints: things worth saying that are not errors."""
+
+    def __init__(
+        self, mount: str, identity: Identity, notify: Notify = silent, lock_timeout: float = LOCK_TIMEOUT_SECONDS
+    ) -> None:
+        self.root = os.path.realpath(mount)
+        self.identity = identity
+        self.notify = notify
+        self.lock_timeout = lock_timeout
+
+    def acting_as(self, identity: Identity) -> "Store":
+        return Store(self.root, identity, self.notify, self.lock_timeout)
+
+    def at(self, path: str) -> str:
+        """The absolute form of a path that is known to hold no symlink."""
+        return f"{self.root}/{path}" if path else self.root
+
+    def resolve(self, path: str) -> str:
+        """The absolute form of any canonical path. A symlink could lead out of the journal, so none is followed."""
+        for step in paths.lineage(path):
+            found = disk.lstat(self.at(step))
+            if found is None:
+                break
+            if stat.S_ISLNK(found.st_mode):
+                raise MyceliumError(f"{step} is a symlink, and the journal follows none; replace it with a real copy")
+        return self.at(path)
+
+    def folders_above(self, path: str) -> list[str]:
+        """The folders whose entries lead to a path, innermost first."""
+        return [self.at(folder) for folder in reversed([paths.ROOT, *paths.lineage(path)[:-1]])]
+
+    def require_root(self) -> None:
+        if not os.path.isdir(self.root):
+            raise NotFound(f"there is no journal at {self.root} yet; check MYCELIUM_MOUNT, or write a first note")
+
+    def create_root(self) -> None:
+        if not os.path.isdir(self.root):
+            if os.path.lexists(self.root):
+                raise MyceliumError(f"{self.root} is not a folder; point MYCELIUM_MOUNT at one")
+            os.makedirs(self.root, 0o700, exist_ok=True)
+
+    def create_local(self) -> None:
+        """Make `_local`, which is private even where the journal is not, and which git passes over."""
+        os.makedirs(self.resolve(LOCAL), 0o700, exist_ok=True)
+        if not disk.lstat(self.at(_LAID_OUT)):
+            disk.replace(self.at(_LAID_OUT), b"*\n")
+
+    def lay_out(self) -> None:
+        """Make the folders that a change needs, durably. Call it under the lock.
+
+        The staging folder comes last, so finding it shows that the rest were synced.
+        """
+        folders = [self.resolve(folder) for folder in (PENDING, VERSIONS, STAGING)]
+        if all(map(os.path.isdir, folders)):
+            return
+        pending, versions, staging = folders
+        if os.path.isdir(staging) and not disk.names_in(staging):
+            os.rmdir(staging)
+        self.create_local()
+        os.makedirs(pending, exist_ok=True)
+        os.makedirs(versions, 0o700, exist_ok=True)
+        ancestors = [f"/{folder}" for folder in reversed(["", *paths.lineage(self.root[1:])[:-1]])]
+        ours = [folder for folder in ancestors if os.access(folder, os.R_OK | os.W_OK)]
+        disk.sync_folders([*self.folders_above(PENDING), *self.folders_above(VERSIONS), *ours])
+        os.makedirs(staging, 0o700, exist_ok=True)
+        disk.sync_folders(self.folders_above(STAGING))
+
+    def staging_path(self) -> str:
+        """A new name for a file on its way in. Recovery sweeps away any that is left behind."""
+        return self.at(f"{STAGING}/{os.urandom(8).hex()}")

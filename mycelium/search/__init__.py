@@ -1,0 +1,1 @@
+"""Finding things: listings, grep and ranked search."""
