@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 _UNSUPPORTED = (errno.EINVAL, errno.ENOTSUP, errno.ENOTTY)
 _OPEN_AT_ONCE = 64
+_SMALL_FILE_BYTES = 32 << 10
 
 
 class NewFile(NamedTuple):
@@ -32,9 +33,18 @@ def opened(path: str, flags: int = os.O_RDONLY, mode: int = 0o666) -> Iterator[i
         os.close(descriptor)
 
 
-def read(path: str) -> bytes:
-    with opened(path) as descriptor, open(descriptor, "rb", buffering=0, closefd=False) as file:
-        return file.readall() or b""
+def read(path: str, most: int | None = None) -> bytes:
+    """A file's bytes; of one with more than `most`, only enough to show that. Kept lean, as grep calls it per note."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        content = os.read(descriptor, _SMALL_FILE_BYTES)
+        if len(content) < _SMALL_FILE_BYTES and not os.read(descriptor, 1):
+            return content
+        with open(descriptor, "rb", closefd=False) as file:
+            file.seek(0)
+            return file.read(most + 1 if most and os.fstat(descriptor).st_size > most else -1)
+    finally:
+        os.close(descriptor)
 
 
 def create(files: Sequence[NewFile]) -> None:

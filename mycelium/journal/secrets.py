@@ -1,0 +1,85 @@
+"""Credentials that their format alone gives away. Anything less certain passes, so hashes and ids do."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mycelium.journal.errors import Refused
+
+_BREAK = rb"(?:\r?\n|(?:\\r)?\\n)"
+_KEY_END = rb"(?:[^-]|-(?!----)){0,20000}+-----END [A-Z0-9 ]{0,40}-----"
+_KEY = (
+    rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
+    rb"(?:(?=[ \t]*+%b|\s*+[A-Za-z0-9+/]{20})%b|(?:\s|%b)*+[A-Za-z0-9+/]{20}[A-Za-z0-9+/=\s]*+)"
+) % (_BREAK, _KEY_END, _BREAK)
+# A token starts a word, or follows an escape such as \n inside JSON.
+_WORD_START = rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+
+# What it is, text that every one holds, and its format. The marker spares compiling and running most patterns.
+_TOKENS = (
+    ("an AWS access key", b"AKIA", rb"AKIA[A-Z0-9]{16}\b"),
+    ("an AWS access key", b"ASIA", rb"ASIA(?=[A-Z]{0,15}[0-9])[A-Z0-9]{16}\b"),
+    *(("a GitHub token", b"gh%c_" % kind, rb"gh%c_[A-Za-z0-9]{36,}" % kind) for kind in b"pousr"),
+    ("a GitHub token", b"github_pat_", rb"github_pat_[A-Za-z0-9_]{50,}"),
+    ("a GitLab token", b"glpat-", rb"glpat-[A-Za-z0-9_-]{20,}"),
+    ("an Anthropic key", b"sk-ant-", rb"sk-ant-[a-z]{2,8}[0-9]{2}-[A-Za-z0-9_-]{20,}"),
+    ("an OpenAI key", b"sk-", rb"sk-(?:(?:proj|svcacct|admin)-[A-Za-z0-9_-]{40,}|[A-Za-z0-9]{48}\b)"),
+    ("an OpenRouter key", b"sk-or-", rb"sk-or-v1-[0-9a-f]{64}"),
+    ("a Slack token", b"xox", rb"xox[abeprs]-[0-9]{1,16}-[A-Za-z0-9-]{10,}"),
+    ("a Slack webhook", b"hooks.slack", rb"hooks\.slack\.com/services/T[A-Z0-9]{8,}/B[A-Z0-9]{8,}/[A-Za-z0-9]{24}"),
+    ("a Stripe key", b"k_live_", rb"[sr]k_live_[A-Za-z0-9]{20,}"),
+    ("a Google API key", b"AIza", rb"AIza[A-Za-z0-9_-]{35}"),
+    ("a Google OAuth secret", b"GOCSPX-", rb"GOCSPX-[A-Za-z0-9_-]{28}"),
+    ("an npm token", b"npm_", rb"npm_[A-Za-z0-9]{36}\b"),
+    ("a PyPI token", b"pypi-AgE", rb"pypi-AgE[A-Za-z0-9_-]{50,}"),
+    ("a Hugging Face token", b"hf_", rb"hf_[A-Za-z0-9]{34}\b"),
+    ("a SendGrid key", b"SG.", rb"SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43}"),
+    ("an age key", b"AGE-SECRET-KEY-1", rb"AGE-SECRET-KEY-1[A-Z0-9]{58}"),
+)
+_FORMATS = (("a private key", b"PRIVATE KEY", _KEY), *_TOKENS)
+
+
+class Secret(NamedTuple):
+    kind: str
+    start: int
+    end: int
+
+    def line_in(self, content: bytes) -> int:
+        return content.count(b"\n", 0, self.start) + 1
+
+
+def find(content: bytes) -> Iterator[Secret]:
+    """Each credential, format by format."""
+    for kind, marker, pattern in _FORMATS:
+        if marker in content:
+            for found in re.finditer(pattern, content):
+                if pattern is _KEY or re.compile(_WORD_START).match(content, found.start()):
+                    yield Secret(kind, *found.span())
+
+
+def find_new(content: bytes, before: bytes = b"") -> Secret | None:
+    """The first credential that `before` did not hold already."""
+    found = sorted(find(content), key=lambda secret: secret.start)
+    known = {_essence(before, secret) for secret in find(before)} if found else set()
+    return next((secret for secret in found if _essence(content, secret) not in known), None)
+
+
+def _essence(content: bytes, secret: Secret) -> bytes:
+    return b"".join(content[secret.start : secret.end].split())
+
+
+def refuse(what: str, content: bytes, before: bytes = b"") -> None:
+    if secret := find_new(content, before):
+        raise Refused(
+            f"line {secret.line_in(content)} of {what} holds {secret.kind}; "
+            "note where it is kept instead, or pass --allow-secret"
+        )
+
+
+def blank(content: bytes, replacement: bytes = b"[credential removed]") -> bytes:
+    kept, position = [], 0
+    for secret in sorted(find(content), key=lambda secret: secret.start):
+        if secret.start >= position:
+            kept += [content[position : secret.start], replacement]
+        position = max(position, secret.end)
+    return b"".join([*kept, content[position:]])

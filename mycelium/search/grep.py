@@ -1,0 +1,172 @@
+"""Finding lines. Each file is searched whole, so Python runs once per file and per match, not per line."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from mycelium.journal import disk, limits, notes, paths, text
+from mycelium.journal.errors import BadInput
+from mycelium.journal.paths import NotePath
+from mycelium.journal.store import ACTIVITY, Store
+
+DEFAULT_LIMIT = 1000
+_NAMED_AT_MOST = 10
+_GO_ESCAPE = rb"\\(?:\\|u00(3c|3e|26))"
+
+Finder = Callable[[bytes, int], int]  # where the next match starts, or -1
+
+
+class Match(NamedTuple):
+    path: str
+    line: int
+    text: str
+    column: int
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+
+
+class Matches(NamedTuple):
+    matches: list[Match]
+    truncated: bool
+
+
+class Query(NamedTuple):
+    pattern: str
+    path: str = ""
+    regex: bool = False
+    ignore_case: bool = False
+    file_type: str = ""
+    context: int = 0
+
+
+def grep(store: Store, query: Query, limit: int) -> Matches:
+    if not query.pattern:
+        raise BadInput("the pattern is empty; give the text to find, as in `mycelium grep postgres`")
+    if limit < 1 or query.context < 0:
+        raise BadInput("--limit must be at least 1, and --context at least 0")
+    limits.check_text("the pattern", query.pattern, limits.RATIONALE_BYTES)
+    skipped: list[str] = []
+    found = list(islice(_search(store, query, skipped), min(limit, 2**62) + 1))
+    if skipped:
+        more = f" and {len(skipped) - _NAMED_AT_MOST} more" if len(skipped) > _NAMED_AT_MOST else ""
+        store.notify(f"not searched: {', '.join(skipped[:_NAMED_AT_MOST])}{more}")
+    return Matches(found[:limit], len(found) > limit)
+
+
+def _search(store: Store, query: Query, skipped: list[str]) -> Iterator[Match]:
+    place = paths.parse_place(query.path)
+    in_log = paths.is_within(place, ACTIVITY)
+    find = _finder(query, in_log)
+    # Plain ASCII reads the same before and after folding, so most files need none.
+    plain = not query.regex and query.pattern.isascii() and not (in_log and set(query.pattern) & set("<>&"))
+    suffix = query.file_type and "." + query.file_type.removeprefix(".")
+    for path in _files(store, place, skipped):
+        content = _read(store, path, skipped) if path.endswith(suffix) else None
+        if content is None:
+            continue
+        if not in_log and (b"\0" in content or not content.isascii()) and text.decode(content) is None:
+            skipped.append(f"{path} (not UTF-8 text)")
+        elif not plain or find(content, 0) >= 0:
+            yield from _matches(path, _as_lines(content, in_log), find, query.context)
+
+
+def _files(store: Store, place: NotePath, skipped: list[str]) -> Iterator[NotePath]:
+    if not place or notes.is_folder(store, place):
+        walk = notes.walk(store, place, hidden=place.startswith(ACTIVITY), passed_over=lambda path, why: skipped.append(f"{path} ({why})"))
+        return (path for path, _ in walk)
+    if os.path.isfile(store.at(place)) or place == ACTIVITY:
+        return iter([place])
+    raise notes.not_found(store, place)
+
+
+def _read(store: Store, path: str, skipped: list[str]) -> bytes | None:
+    try:
+        content = disk.read(store.at(path), None if paths.is_reserved(path) else limits.NOTE_BYTES)
+    except FileNotFoundError:  # removed while we searched
+        return None
+    except PermissionError as error:
+        skipped.append(f"{path} ({error.strerror})")
+        return None
+    if len(content) > limits.NOTE_BYTES and not paths.is_reserved(path):
+        skipped.append(f"{path} (larger than a note may be)")
+        return None
+    return content
+
+
+def _as_lines(content: bytes, in_log: bool) -> bytes:
+    """Valid UTF-8 with LF endings and no BOM. In the log, what Go escaped is made plain, as we write it."""
+    if not content.isascii():
+        content = content.decode("utf-8-sig", errors="replace").encode()
+    if in_log and b"\\" in content:
+        content = re.sub(_GO_ESCAPE, lambda found: bytes.fromhex(found[1].decode()) if found[1] else found[0], content)
+    return content.replace(b"\r\n", b"\n").removesuffix(b"\r") if b"\r" in content else content
+
+
+def _matches(path: str, content: bytes, find: Finder, context: int) -> Iterator[Match]:
+    folded = content if content.isascii() else text.nfc(content.decode()).encode()
+    lines: list[bytes] = []  # as written; needed only for context, or where folding changed something
+    needs_lines = context or folded != content
+    position, number = 0, 1
+    while position < len(folded) and (at := find(folded, position)) >= 0:
+        start = folded.rfind(b"\n", position, at) + 1 or position
+        if start == len(folded):  # an empty match after the last line
+            return
+        end = folded.find(b"\n", at) % (len(folded) + 1)
+        number += folded.count(b"\n", position, start)
+        column = len(folded[start:at].decode(errors="ignore"))
+        if needs_lines:
+            lines = lines or content.removesuffix(b"\n").split(b"\n")
+            before = tuple(line.decode() for line in lines[max(0, number - 1 - context) : number - 1])
+            after = tuple(line.decode() for line in lines[number : number + context])
+            yield Match(path, number, lines[number - 1].decode(), column, before, after)
+        else:
+            yield Match(path, number, folded[start:end].decode(), column)
+        position, number = end + 1, number + 1
+
+
+def _finder(query: Query, in_log: bool) -> Finder:
+    pattern = text.nfc(query.pattern).removeprefix(text.BOM).removesuffix("\r") or query.pattern
+    spellings = [pattern.encode()]
+    if in_log and not query.regex:
+        import orjson
+
+        spellings = list(dict.fromkeys([*spellings, orjson.dumps(pattern)[1:-1]]))
+    elif "\n" in pattern and not query.regex:
+        raise BadInput("grep matches within one line; give one line of the text, or use `search`")
+    if len(spellings) == 1 and not query.regex and not query.ignore_case:
+        needle = spellings[0]
+        return lambda content, position: content.find(needle, position)
+    import re2
+
+    return _regex_finder(spellings[0] if query.regex else b"|".join(map(re2.escape, spellings)), query.ignore_case)
+
+
+def _regex_finder(pattern: bytes, ignore_case: bool) -> Finder:
+    import re2
+
+    options = re2.Options()
+    options.log_errors, options.never_nl, options.never_capture = False, True, True
+    options.case_sensitive = not ignore_case
+    try:
+        in_line = re2.compile(pattern, options)
+        in_file = re2.compile(b"(?m)" + pattern, options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        raise BadInput(f"invalid regex: {cause}; the syntax is RE2, without lookaround or backreferences") from None
+
+    def find(content: bytes, position: int) -> int:
+        found = in_file.search(content, position)
+        return int(found.start()) if found else -1
+
+    def find_by_line(content: bytes, position: int) -> int:
+        while position < len(content):
+            end = content.find(b"\n", position) % (len(content) + 1)
+            if found := in_line.search(content[position:end]):
+                return position + int(found.start())
+            position = end + 1
+        return -1
+
+    # These anchors mean the ends of whatever text RE2 is given, which must then be one line.
+    return find_by_line if re.search(rb"\\[AzC]|\(\?[a-zA-Z]*-[a-zA-Z]*m", pattern) else find
