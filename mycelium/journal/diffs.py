@@ -79,7 +79,8 @@ def unified(before: bytes, after: bytes, most_chars: int, context: int = 2) -> s
     lines = [line for group in _groups(hunks(old, new), context) for line in _show(old, new, group, context)]
     if not lines and before != after:
         return "(only line endings or the encoding's form changed)\n"
-    shown, size = [], 0
+    shown: list[str] = []
+    size = 0
     for line in lines:
         clipped = text.clip(line, max(200, most_chars // 4)) + "\n"
         size += len(clipped)

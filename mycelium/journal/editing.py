@@ -43,7 +43,8 @@ def _locate(path: str, body: str, old: str) -> tuple[int, int]:
 
 
 def _lines_of(folded: str, needle: str) -> list[int]:
-    lines, position = [], 0
+    lines: list[int] = []
+    position = 0
     while len(lines) < _LINES_NAMED and (position := folded.find(needle, position)) >= 0:
         lines.append(folded.count("\n", 0, position) + 1)
         position += len(needle)

@@ -21,7 +21,10 @@ def record(store: Store, kind: str, terms: Terms, target: str, supersedes: str, 
     """Without `supersedes`, an entry replaces the active one of the same kind and target."""
     _check_kind(kind)
     _check_terms(terms)
-    for what, value, limit in (("--target", target, limits.LABEL_BYTES), ("--kind-definition", definition, limits.RATIONALE_BYTES)):
+    for what, value, limit in (
+        ("--target", target, limits.LABEL_BYTES),
+        ("--kind-definition", definition, limits.RATIONALE_BYTES),
+    ):
         limits.check_text(what, value, limit)
         terms.screen(what, value.encode())
     with transaction.begin(store) as current:
@@ -32,10 +35,19 @@ def record(store: Store, kind: str, terms: Terms, target: str, supersedes: str, 
             _require(known, "--supersedes", supersedes)
         elif target:
             supersedes = _last_id(known.active(), kind, target)
-        new = [{"kind": kind, "target": target, "supersedes": supersedes, "kind_definition": definition, **terms.details()}]
+        new = [
+            {"kind": kind, "target": target, "supersedes": supersedes, "kind_definition": definition, **terms.details()}
+        ]
         if definition:
             replaced = _last_id(known.events, DEFINITION, kind)
-            new.append({"kind": DEFINITION, "target": kind, "supersedes": replaced, **terms._replace(rationale=definition).details()})
+            new.append(
+                {
+                    "kind": DEFINITION,
+                    "target": kind,
+                    "supersedes": replaced,
+                    **terms._replace(rationale=definition).details(),
+                }
+            )
         return Recorded(_log(current, known, new), supersedes)
 
 

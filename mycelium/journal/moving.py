@@ -99,7 +99,9 @@ def _adopt_folder(current: Transaction, folder: NotePath, terms: Terms, *, remov
         for path in inside:
             yield writing.load_changeable(current.store, path) if removing else notes.load(current.store, path)
 
-    inside = [paths.parse_removable(path) for path, _ in notes.walk(current.store, folder, hidden=True, passed_over=refuse)]
+    inside = [
+        paths.parse_removable(path) for path, _ in notes.walk(current.store, folder, hidden=True, passed_over=refuse)
+    ]
     adopted: list[Note] = []
     for batch in notes.in_batches(note for note in load(inside) if note.exists):
         current.adopt(batch)

@@ -21,7 +21,7 @@ class Record(NamedTuple):
 
 def encode(entry: Entry) -> bytes:
     fields = entry.fields
-    record = {key: fields[key] for key in ("tx_id", "op", "path", "from") if key in fields}
+    record: dict[str, object] = {key: fields[key] for key in ("tx_id", "op", "path", "from") if key in fields}
     record["prior_version"] = fields.get("prior_version") or fields["version"]
     record["version"] = fields.get("version", ABSENT)
     record["activity"] = fields

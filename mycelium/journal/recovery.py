@@ -109,7 +109,13 @@ def _set_aside(store: Store, path: str, intended: Entry | None) -> None:
     entry = next((entry for entry in earlier if entry.text("tx_id") == tx_id), None)
     why = "the note matches neither side of an interrupted change" if intended else "a pending record was unreadable"
     details = {"record": kept_as} | {key: intended.text(key) for key in ("tx_id", "op", "agent_id") if intended}
-    fields = {"tx_id": tx_id, "op": "set_aside", "path": intended and intended.path, "payload": details, "rationale": why}
+    fields = {
+        "tx_id": tx_id,
+        "op": "set_aside",
+        "path": intended and intended.path,
+        "payload": details,
+        "rationale": why,
+    }
     activity.append_once(store, [entry or entries.compose(clock.now(), store.identity, fields)])
     os.makedirs(store.resolve(SET_ASIDE), 0o700, exist_ok=True)
     disk.rename(store.at(path), store.at(kept_as))

@@ -59,7 +59,9 @@ class Terms(NamedTuple):
             why = text.clip(last.text("rationale"), _RATIONALE_CHARS)
             envelope["changed_by"] = {"agent_id": last.text("agent_id"), "ts": last.text("ts"), "rationale": why}
         if is_stale:
-            base = b"" if self.expected_version == ABSENT else versions.get(transaction.store, self.expected_version or "")
+            base = (
+                b"" if self.expected_version == ABSENT else versions.get(transaction.store, self.expected_version or "")
+            )
             if base is not None:
                 envelope["diff"] = diffs.unified(base, note.content, _DIFF_CHARS)
         return Conflict(envelope)

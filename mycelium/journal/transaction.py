@@ -88,7 +88,7 @@ class Transaction:
         self._look_up(found, recent_only=True)
         if differing := [note for note in found if note.version != self._logged_version(note.path)]:
             self._look_up(differing, recent_only=False)
-        logged = {note.path: self._logged_version(note.path) for note in found}
+        logged: dict[str, str] = {note.path: self._logged_version(note.path) for note in found}
         versions.keep(self.store, [note for note in found if note.exists], logged)
         author = author or self.store.identity._replace(agent_id=identity.EXTERNAL)
         new = [

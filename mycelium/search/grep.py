@@ -11,7 +11,6 @@ from mycelium.journal.errors import BadInput
 from mycelium.journal.paths import NotePath
 from mycelium.journal.store import ACTIVITY, Store
 
-DEFAULT_LIMIT = 1000
 _NAMED_AT_MOST = 10
 _GO_ESCAPE = rb"\\(?:\\|u00(3c|3e|26))"
 
@@ -74,7 +73,12 @@ def _search(store: Store, query: Query, skipped: list[str]) -> Iterator[Match]:
 
 def _files(store: Store, place: NotePath, skipped: list[str]) -> Iterator[NotePath]:
     if not place or notes.is_folder(store, place):
-        walk = notes.walk(store, place, hidden=place.startswith(ACTIVITY), passed_over=lambda path, why: skipped.append(f"{path} ({why})"))
+        walk = notes.walk(
+            store,
+            place,
+            hidden=place.startswith(ACTIVITY),
+            passed_over=lambda path, why: skipped.append(f"{path} ({why})"),
+        )
         return (path for path, _ in walk)
     if os.path.isfile(store.at(place)) or place == ACTIVITY:
         return iter([place])

@@ -8,7 +8,6 @@ from mycelium.journal import disk, notes, paths, text
 from mycelium.journal.errors import BadInput
 from mycelium.journal.store import Store
 
-DEFAULT_LIMIT = 10_000
 _TITLE_BYTES = 4096
 _TITLE_CHARS = 80
 

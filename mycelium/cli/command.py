@@ -1,0 +1,97 @@
+"""What the commands share: how arguments are read, common options, and the journal to work on."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from mycelium.api import Journal
+from mycelium.cli import streams
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SWITCH_VALUES = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
+
+
+class Command(click.Command):
+    """A command whose help shows real calls, and which also takes the Go tool's `--switch=true` and `--`."""
+
+    def __init__(self, *args: Any, examples: tuple[str, ...], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.examples = examples
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            formatter.write("".join(f"  {example}\n" for example in self.examples))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [param for param in self.get_params(ctx) if isinstance(param, click.Option)]
+        is_switch = {name: option.is_flag for option in options for name in option.opts}
+        flags: list[str] = []
+        positionals: list[str] = []
+        words, is_past_dashes = iter(args), False
+        for word in words:
+            name, equals, value = word.partition("=")
+            if word == "--":
+                # In Go it protects one word and elsewhere all, so after it only our own options count as options.
+                positionals += [protected for protected in [next(words, None)] if protected is not None]
+                is_past_dashes = True
+            elif not word.startswith("-") or word == "-" or (is_past_dashes and name not in is_switch):
+                positionals.append(word)
+            elif equals and is_switch.get(name) and value.lower() in _SWITCH_VALUES:
+                flags += [name] * _SWITCH_VALUES[value.lower()]
+            elif is_switch.get(word if word.startswith("--") else _last_in_cluster(word, is_switch), True):
+                flags.append(word)
+            elif (following := next(words, None)) is not None:
+                flags += [word, following]
+            else:
+                return super().parse_args(ctx, [*positionals, *flags, word])  # for click to report or complete
+        return super().parse_args(ctx, [*flags, "--", *positionals] if positionals else flags)
+
+
+def _last_in_cluster(word: str, is_switch: dict[str, bool]) -> str:
+    """`-iC` ends in `-C`, which takes the next word. `-C2` has its value already."""
+    return "-" + word[-1] if all(is_switch.get("-" + letter) for letter in word[1:-1]) else ""
+
+
+def command(name: str, *examples: str) -> Callable[[Callable[..., None]], click.Command]:
+    """Declare a command. A usage error quotes the first example."""
+    return click.command(name, cls=Command, examples=examples)
+
+
+def journal() -> Journal:
+    return Journal(notify=streams.hint)
+
+
+def complete_path(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from mycelium.journal.errors import MyceliumError
+
+    try:
+        opened = Journal()
+        found = [path for path in opened.ls(typed.rpartition("/")[0]).paths if path.startswith(typed)]
+        # A shell adds a space after a lone answer, so a lone folder is offered with what it holds.
+        if len(found) == 1 and found[0].endswith("/"):
+            found += opened.ls(found[0]).paths
+    except MyceliumError:
+        return []
+    return found
+
+
+def path_argument(name: str = "path", **settings: Any) -> Callable[[F], F]:
+    return click.argument(name, shell_complete=complete_path, **settings)
+
+
+def format_option(default: str | None = "text") -> Callable[[F], F]:
+    return click.option("--format", "form", type=click.Choice(["text", "json"]), default=default, help="Output format.")
+
+
+def limit_option(default: int, what: str) -> Callable[[F], F]:
+    return click.option("--limit", "-n", type=int, default=default, metavar="N", help=f"At most N {what} ({default}).")
+
+
+def rationale_option(function: F) -> F:
+    return click.option("--rationale", default="", metavar="TEXT", help="Why, for the log.")(function)
+
+
+def allow_secret_option(function: F) -> F:
+    return click.option("--allow-secret", is_flag=True, help="Store text even if it looks like a credential.")(function)

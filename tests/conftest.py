@@ -1,0 +1,43 @@
+"""Fixtures that all tests share. No test sees the real home, or a variable that names a real journal."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from mycelium import Journal
+from tests.support.cli import Cli
+
+_HOST_PREFIXES = ("MYCELIUM_", "PI_", "CLAUDE", "CODEX_", "XDG_", "GIT_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Path:
+    private = tmp_path_factory.mktemp("home")
+    for name in [name for name in os.environ if name.startswith(_HOST_PREFIXES)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(private))
+    return private
+
+
+@pytest.fixture
+def mount(tmp_path: Path) -> Path:
+    """Where the test's journal is. It does not exist until something is written."""
+    return tmp_path / "journal"
+
+
+@pytest.fixture
+def hints() -> list[str]:
+    """What `journal` has said besides its results."""
+    return []
+
+
+@pytest.fixture
+def journal(mount: Path, hints: list[str]) -> Journal:
+    return Journal(mount, agent_id="alice", session_id="session-1", notify=hints.append)
+
+
+@pytest.fixture
+def cli(mount: Path, tmp_path: Path) -> Cli:
+    """The installed `mycelium` command, on the same journal and under the same identity as `journal`."""
+    return Cli(mount, cwd=tmp_path)
