@@ -1,25 +1,95 @@
+# Every target installs what it needs. docs/development.md describes them.
 PYTHON ?= python3
-BIN := $(CURDIR)/.venv/bin
-export PATH := $(BIN):$(PATH)
+PREFIX ?= $(HOME)/.local
 
-.PHONY: setup lint test test-slow
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' mycelium/__init__.py)
+EXTENSION := extensions/pi-mycelium
+LOCK := requirements-dev.txt
 
-setup: .venv/.ready
+VENV := .venv/.ready
+NODE_MODULES := $(EXTENSION)/node_modules/.package-lock.json
+WORK := dist/work
+WHEEL := dist/python/mycelium-$(VERSION)-py3-none-any.whl
+FOLDER := dist/folder/mycelium/mycelium
+FLOOR := dist/floor/floor/floor
 
-.venv/.ready: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python .venv --editable . --group dev
+# Folders count too, so that deleting a file is a change.
+under = $(shell find $(1) -name __pycache__ -prune -o -print 2>/dev/null)
+SOURCES := $(call under,mycelium $(addprefix $(EXTENSION)/,package.json schema skills src))
+INSTALL := $(BIN)/uv pip install --quiet --python .venv --constraints $(LOCK)
+FREEZE := $(BIN)/pyinstaller --log-level ERROR --noconfirm --distpath $(WORK)/frozen
+
+.DELETE_ON_ERROR:
+.PHONY: dist binary folder floor tools setup lock lint test test-slow bench clean
+
+dist: binary
+binary: dist/mycelium
+folder: $(FOLDER)
+floor: $(FLOOR)
+tools: dist/tools/go-mycelium
+setup: $(VENV) $(NODE_MODULES)
+
+# What the build needs
+
+$(VENV): pyproject.toml $(LOCK)
+	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet --constraint $(LOCK) uv; }
+	$(INSTALL) --editable . --group dev
 	touch $@
 
-lint: setup
+$(NODE_MODULES): $(EXTENSION)/package-lock.json | $(VENV)
+	cd $(EXTENSION) && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
+	touch $@
+
+lock:
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group dev --output-file $(LOCK) pyproject.toml $(ARGS)
+
+# The program
+
+$(WHEEL): $(SOURCES) pyproject.toml README.md | $(VENV)
+	rm -rf $(@D)
+	$(BIN)/hatchling build --target wheel --directory $(@D)
+
+$(WORK)/imports.txt: $(WHEEL) build/outside_imports.py $(wildcard build/frozen/*.py)
+	$(BIN)/python build/outside_imports.py $@
+
+$(WORK)/mycelium.frozen: $(WORK)/imports.txt build/frozen.spec build/frozen/entry.py $(LOCK)
+	$(FREEZE) --workpath $(WORK)/mycelium build/frozen.spec -- mycelium $(CURDIR)/build/frozen/entry.py $<
+	touch $@
+
+$(FOLDER): $(WORK)/mycelium.frozen $(WHEEL) $(wildcard build/*.py build/frozen/*.py)
+	$(BIN)/python build/assemble.py $(WORK)/frozen/mycelium $(@D) $(WHEEL)
+
+dist/mycelium: $(FOLDER) build/launcher.sh
+	$(BIN)/python build/single_file.py $(<D) $@
+
+# What it is compared with
+
+$(FLOOR): build/frozen.spec build/frozen/floor.py build/assemble.py $(LOCK) | $(VENV)
+	$(FREEZE) --workpath $(WORK)/floor build/frozen.spec -- floor $(CURDIR)/build/frozen/floor.py
+	$(BIN)/python build/assemble.py $(WORK)/frozen/floor $(@D)
+
+dist/tools/go-mycelium: | $(VENV)
+	build/fetch-go-oracle.sh $@
+
+# Checks
+
+lint: $(VENV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
-	$(BIN)/pytest --numprocesses auto
+test: lint dist tools
+	$(BIN)/pytest --numprocesses auto $(ARGS)
 
-test-slow: setup
-	$(BIN)/pytest --numprocesses auto -m slow
+test-slow: dist tools
+	$(BIN)/pytest --numprocesses auto -m slow $(ARGS)
+
+bench: dist floor tools
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+clean:
+	rm -rf dist

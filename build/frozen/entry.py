@@ -1,0 +1,53 @@
+"""What the frozen program runs. Every call pays for this file, a warm one too, so it imports next to nothing."""
+
+import posix
+import sys
+
+
+def restore_environment() -> None:
+    """Undo the bootloader's changes, so that git or Pi loads its own libraries. Our loader has read them already."""
+    variables = posix.environ  # os.environ is made from this, once something imports os
+    for name in [name for name in variables if name.startswith(b"_PYI_")]:
+        del variables[name]
+        posix.unsetenv(name)
+    if sys.platform != "linux":
+        return
+    if (original := variables.pop(b"LD_LIBRARY_PATH_ORIG", None)) is None:
+        variables.pop(b"LD_LIBRARY_PATH", None)
+        posix.unsetenv(b"LD_LIBRARY_PATH")
+    else:
+        variables[b"LD_LIBRARY_PATH"] = original
+        posix.putenv(b"LD_LIBRARY_PATH", original)
+        posix.unsetenv(b"LD_LIBRARY_PATH_ORIG")
+
+
+def hold_cached_build() -> None:
+    """If the single file unpacked us, keep our folder from being cleared for as long as this process lives."""
+    build = sys.executable.rpartition("/")[0]
+    try:
+        opened = posix.open(f"{build}/in-use", posix.O_RDONLY)
+    except OSError:
+        return
+    import fcntl
+
+    try:
+        # A high number, so that it never stands in for a closed standard stream.
+        fcntl.flock(fcntl.fcntl(opened, fcntl.F_DUPFD_CLOEXEC, 10), fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError:
+        return  # where nothing can be locked, nothing is cleared
+    finally:
+        posix.close(opened)
+    if posix.environ.pop(b"_MYCELIUM_UNPACKED", None):
+        posix.unsetenv(b"_MYCELIUM_UNPACKED")
+        import old_builds
+
+        old_builds.clear(beside=build)
+
+
+sys.frozen = True  # type: ignore[attr-defined]
+restore_environment()
+hold_cached_build()
+
+from mycelium.__main__ import main  # noqa: E402
+
+main()
