@@ -1,5 +1,6 @@
 """Make a one-folder build from what PyInstaller froze: `assemble.py FROZEN OUTPUT [WHEEL]`."""
 
+import ast
 import importlib.util
 import marshal
 import shutil
@@ -7,10 +8,12 @@ import sys
 import zipfile
 from pathlib import Path
 
+import quick_imports
+
 HERE = Path(__file__).parent
 
 
-def write_module(internal: Path, path: str, source: str | bytes) -> None:
+def write_module(internal: Path, path: str, source: bytes | ast.Module) -> None:
     """Bytecode with no source beside it, which Python loads without checking a date."""
     code = compile(source, path, "exec", dont_inherit=True)
     target = (internal / path).with_suffix(".pyc")
@@ -36,6 +39,8 @@ def main(frozen: Path, output: Path, wheel: Path | None = None) -> None:
     internal = unfinished / "_internal"
     if wheel:
         add_mycelium(internal, wheel)
+        for path, module in quick_imports.modules():
+            write_module(internal, path, module)
     (unfinished / output.name).touch()  # newer than its inputs, for make
     shutil.rmtree(output, ignore_errors=True)
     unfinished.rename(output)

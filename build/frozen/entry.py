@@ -1,5 +1,6 @@
 """What the frozen program runs. Every call pays for this file, a warm one too, so it imports next to nothing."""
 
+import gc
 import posix
 import sys
 
@@ -47,7 +48,11 @@ def hold_cached_build() -> None:
 sys.frozen = True  # type: ignore[attr-defined]
 restore_environment()
 hold_cached_build()
+gc.set_threshold(50_000)  # imports make many objects and no garbage
 
 from mycelium.__main__ import main  # noqa: E402
 
-main()
+try:
+    main()
+finally:
+    gc.freeze()  # or Python's exit would search every object for cycles, twice
