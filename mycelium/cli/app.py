@@ -8,6 +8,7 @@ import click
 
 from mycelium import __version__
 from mycelium.cli import streams
+from mycelium.cli.command import CONTEXT_SETTINGS
 from mycelium.journal.errors import BadInput, Conflict, MyceliumError, Refused, StorageError
 
 # By tier, each command and the module that holds it as `<name>_command`. A module is imported only when needed.
@@ -88,7 +89,7 @@ def load(name: str) -> click.Command | None:
 
 @click.group(
     cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings=CONTEXT_SETTINGS,
     epilog="`mycelium COMMAND --help` shows a command's options and a real call.",
 )
 @click.version_option(__version__, message="mycelium %(version)s")
@@ -131,9 +132,14 @@ def _invoke(arguments: list[str]) -> int:
         arguments = [*arguments[1:2], "--help"]
     if arguments and not arguments[0].startswith("-") and arguments[0] not in MODULES:
         raise BadInput(_unknown_command(arguments[0]))
+    # A command is entered directly, as the group has nothing to add but time.
+    found = load(arguments[0]) if arguments else None
+    entered, name, rest = (
+        (found, f"mycelium {arguments[0]}", arguments[1:]) if found else (mycelium, "mycelium", arguments)
+    )
     try:
-        with mycelium.make_context("mycelium", arguments) as context:
-            mycelium.invoke(context)
+        with entered.make_context(name, rest) as context:
+            entered.invoke(context)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code

@@ -10,6 +10,7 @@ from mycelium.cli import streams
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 _SWITCH_VALUES = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
 
 
@@ -56,7 +57,7 @@ def _last_in_cluster(word: str, is_switch: dict[str, bool]) -> str:
 
 def command(name: str, *examples: str) -> Callable[[Callable[..., None]], click.Command]:
     """Declare a command. A usage error quotes the first example."""
-    return click.command(name, cls=Command, examples=examples)
+    return click.command(name, cls=Command, examples=examples, context_settings=CONTEXT_SETTINGS)
 
 
 def journal() -> Journal:

@@ -5,15 +5,17 @@ These write to the descriptors, unbuffered, so that a failed write is an error o
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from mycelium.journal import text
-from mycelium.journal.store import Progress
+from mycelium.journal.store import Progress, silent
 
 _STDIN, _STDOUT, _STDERR = range(3)
 _QUIET_SECONDS = 0.5
 _BAR_WIDTH = 30
+
+after_input: Callable[[], None] = silent  # a warm call checks here that its caller still lives
 
 
 def read_input(limit: int) -> bytes:
@@ -31,6 +33,7 @@ def read_input(limit: int) -> bytes:
             break
         chunks.append(chunk)
         size += len(chunk)
+    after_input()
     return b"".join(chunks)
 
 

@@ -91,13 +91,17 @@ def _last_visit(store: Store, log: LogView) -> int:
     return 0
 
 
-def follow(store: Store, wanted: Selection, limit: int) -> Iterator[Entry]:
-    """The latest entries, oldest first, and then each new one as it is logged."""
+def follow(store: Store, wanted: Selection, limit: int | None = None) -> Iterator[Entry]:
+    """The latest `limit` entries, oldest first, and then each one that is logged after this call."""
     from_day = activity.day_folder(clock.now() - 86400 * clock.SECOND)
-    # By line count, which holds even when `forget` or `sync` replaces a file.
     tails = {name: _Tail().advanced(store, name)[0] for name in activity.files(store, from_day)}
-    latest = select(store, wanted, limit).entries
-    yield from reversed(latest)
+    latest = [] if limit is None else select(store, wanted, limit).entries
+    return chain(reversed(latest), _newly_logged(store, wanted, from_day, tails, latest))
+
+
+def _newly_logged(
+    store: Store, wanted: Selection, from_day: str, tails: dict[str, "_Tail"], latest: list[Entry]
+) -> Iterator[Entry]:
     shown = set(map(past.place, latest))
     followed = {paths.parse_place(wanted.path)}
     while True:
@@ -117,7 +121,7 @@ def follow(store: Store, wanted: Selection, limit: int) -> Iterator[Entry]:
 
 
 class _Tail(NamedTuple):
-    """How far a log file has been read."""
+    """How far a log file has been read. The count of lines holds even when `forget` replaces the file."""
 
     inode: int = 0
     offset: int = 0

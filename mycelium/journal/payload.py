@@ -23,6 +23,9 @@ def compact(payload: bytes) -> bytes:
         orjson.loads(payload)
     except orjson.JSONDecodeError as error:
         raise too_deep if "depth" in error.msg else BadInput(f"the payload is not valid JSON: {error}") from None
+    is_shallow = payload.count(b"{") + payload.count(b"[") <= limits.PAYLOAD_DEPTH
+    if is_shallow and len(payload.translate(None, b" \t\r\n\\")) == len(payload):
+        return payload
     kept = []
     for depth, token in tokens(payload):
         if depth > limits.PAYLOAD_DEPTH:

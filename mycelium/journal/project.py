@@ -3,11 +3,11 @@
 import os
 
 from mycelium.journal import checkout, disk, locate, userconfig
-from mycelium.journal.errors import Refused
+from mycelium.journal.errors import Refused, StorageError
 from mycelium.journal.identity import Identity
 from mycelium.journal.locate import APPROVAL_KEY, APPROVAL_TOKEN, PROJECT_JOURNAL, Location
 from mycelium.journal.lock import locked
-from mycelium.journal.store import Store
+from mycelium.journal.store import Notify, Store
 
 _EXCLUDED = f"**/{PROJECT_JOURNAL}/".encode()
 
@@ -36,16 +36,20 @@ def approve(folder: str) -> str:
     return journal
 
 
-def for_session(folder: str, install_scope: str, mount: str | None = None) -> Location:
+def for_session(folder: str, install_scope: str, notify: Notify) -> Location:
     """The journal for a Pi session, by how the extension was installed: `user`, `project` or `temporary`."""
-    found = locate.find(folder, mount)
+    found = locate.find(folder)
     if found.scope == "mount":
         return found
     has_none = found.scope == "global" and not found.passed_over
-    if install_scope == "project" or (install_scope == "temporary" and has_none):
-        return Location(approve(home_for(folder)), "project")
-    if found.scope == "project" and os.access(found.path, os.W_OK):
-        keep_out_of_git(found.path)  # the project may have become a repository since
+    try:
+        if install_scope == "project" or (install_scope == "temporary" and has_none):
+            return Location(approve(home_for(folder)), "project")
+        if found.scope == "project":
+            keep_out_of_git(found.path)  # the project may have become a repository since
+    except (Refused, OSError) as error:
+        cause = StorageError.of(error) if isinstance(error, OSError) else error
+        notify(f"could not set up this project's journal ({cause}); using {found.path}")
     return found
 
 

@@ -28,7 +28,8 @@ def prepare(op: str, path: str, payload: bytes | None, terms: Terms) -> dict[str
         compacted = payloads.compact(payload)
         # As typed first, for a line number that the caller can find.
         terms.screen("the payload", payload)
-        terms.screen("the payload", compacted)
+        if compacted != payload:
+            terms.screen("the payload", compacted)
         fields["payload"] = orjson.Fragment(compacted)
     return fields | terms.details()
 

@@ -36,6 +36,7 @@ _TOKENS = (
     ("a SendGrid key", b"SG.", rb"SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43}"),
     ("an age key", b"AGE-SECRET-KEY-1", rb"AGE-SECRET-KEY-1[A-Z0-9]{58}"),
 )
+_SHORTEST_BYTES = 16
 _FORMATS = (("a private key", b"PRIVATE KEY", _KEY), *_TOKENS)
 
 
@@ -50,7 +51,7 @@ class Secret(NamedTuple):
 
 def find(content: bytes) -> Iterator[Secret]:
     """Each credential, format by format."""
-    for kind, marker, pattern in _FORMATS:
+    for kind, marker, pattern in _FORMATS if len(content) >= _SHORTEST_BYTES else ():
         if marker in content:
             for found in re.finditer(pattern, content):
                 if pattern is _KEY or re.compile(_WORD_START).match(content, found.start()):
