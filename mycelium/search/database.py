@@ -1,0 +1,133 @@
+"""The search index as a file: opening it, trusting it, and doing without it.
+
+SQLite notices most damage, but not a wrong byte in a sound page. So each commit ends by setting the file's time to a
+fixed one, its seal. Whatever else writes to the file breaks the seal, and an unsealed index is built again.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from mycelium.journal import cache, clock, disk
+from mycelium.journal.store import Store
+
+NAME = "search-1.sqlite"
+TOKENIZER = "porter ascii tokenchars '+#'"
+SECTION_BITS = 14  # a section's id is its source's id, and then its number in that source
+_SEAL = 10**9 * clock.SECOND
+_PATIENCE_SECONDS = 3.0
+_SCHEMA = (
+    "CREATE TABLE sources (id INTEGER PRIMARY KEY, name BLOB UNIQUE, stamp, modified, parts, problem)",
+    "CREATE INDEX unreadable ON sources (name) WHERE problem IS NOT NULL",
+    "CREATE VIRTUAL TABLE sections USING fts5"
+    f'(title, words, start UNINDEXED, size UNINDEXED, line UNINDEXED, checksum UNINDEXED, tokenize = "{TOKENIZER}")',
+    "CREATE TABLE vocabulary (word TEXT PRIMARY KEY, stem BLOB, letters, uses) WITHOUT ROWID",
+    "CREATE INDEX by_stem ON vocabulary (stem)",
+    "CREATE TABLE vectors (section INTEGER, model TEXT, vectors BLOB, PRIMARY KEY (section, model))",
+    "CREATE TABLE totals (digest, sections, length)",
+    "INSERT INTO totals VALUES (NULL, 0, 0)",
+    "PRAGMA user_version = 1",
+)
+
+
+class Database:
+    """A connection to the journal's index or, where that cannot be written, to a private one that ends with it."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path if path.startswith("/") else None
+        self.sql = _connect(path)
+
+    def close(self) -> None:
+        self.sql.close()
+
+    def begin_reading(self) -> bool:
+        """Take one view of the index, and keep it until the next change. False if it has no tables yet."""
+        self.sql.rollback()
+        self._wait_for("BEGIN; PRAGMA user_version")
+        return self._is_laid_out()
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        sql = self.sql
+        sql.rollback()
+        self._wait_for("BEGIN IMMEDIATE")
+        if not self._is_laid_out():
+            for statement in _SCHEMA:
+                sql.execute(statement)
+        yield
+        # This holds the lock past the commit, so that nobody finds the file unsealed.
+        sql.execute("PRAGMA locking_mode = EXCLUSIVE")
+        sql.execute("COMMIT")
+        if self.path:
+            with suppress(OSError):  # it was deleted meanwhile
+                os.utime(self.path, ns=(_SEAL, _SEAL))
+        sql.executescript("PRAGMA locking_mode = NORMAL; PRAGMA user_version")
+
+    def go_private(self) -> None:
+        """Carry on with a copy. It starts empty if the index cannot even be read."""
+        shared, copy = self.sql, _connect(temporary())
+        with closing(shared), suppress(sqlite3.Error):
+            shared.execute("PRAGMA busy_timeout = 100")
+            shared.rollback()
+            shared.execute("BEGIN")
+            if self._is_laid_out():
+                shared.backup(copy)
+        self.sql, self.path = copy, None
+
+    def _wait_for(self, script: str) -> None:
+        """Wait for another search for as long as it is getting somewhere."""
+        while True:
+            before = self.path and disk.lstat(self.path)
+            try:
+                self.sql.executescript(script)
+                return
+            except sqlite3.OperationalError as error:
+                self.sql.rollback()
+                after = self.path and disk.lstat(self.path)
+                if code_of(error) != sqlite3.SQLITE_BUSY or not (before and after):
+                    raise
+                if cache.stamp(before) == cache.stamp(after):
+                    raise
+
+    def _is_laid_out(self) -> bool:
+        (version,) = self.sql.execute("PRAGMA user_version").fetchone()
+        found = disk.lstat(self.path) if self.path else None
+        if found and found.st_size and found.st_mtime_ns != _SEAL:
+            raise sqlite3.DatabaseError("the search index was changed by something else")
+        return bool(version)
+
+
+def _connect(path: str) -> sqlite3.Connection:
+    sql = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)
+    with suppress(sqlite3.Error):  # whatever is wrong shows again at first use
+        # A batch stays in memory until its commit, so a kill seldom leaves the file touched.
+        sql.executescript("PRAGMA cache_spill = 8000; PRAGMA journal_size_limit = 0; PRAGMA temp_store = DEFAULT")
+    return sql
+
+
+def temporary() -> str:
+    """SQLite's name for a database in an unnamed temporary file, or in memory if no such file can be made."""
+    folders = (os.environ.get("SQLITE_TMPDIR"), os.environ.get("TMPDIR"), "/var/tmp", "/usr/tmp", "/tmp")
+    return "" if any(folder and os.access(folder, os.W_OK | os.X_OK) for folder in folders) else ":memory:"
+
+
+def shared(store: Store) -> str | None:
+    return cache.location(store, NAME, create=True)
+
+
+def code_of(error: Exception) -> int:
+    code: int = getattr(error, "sqlite_errorcode", 0)
+    return code & 0xFF
+
+
+def is_damage(error: Exception) -> bool:
+    """As opposed to an index that is sound, but that we cannot use or write just now."""
+    return code_of(error) not in (
+        sqlite3.SQLITE_BUSY,
+        sqlite3.SQLITE_READONLY,
+        sqlite3.SQLITE_CANTOPEN,
+        sqlite3.SQLITE_FULL,
+        sqlite3.SQLITE_IOERR,
+        sqlite3.SQLITE_PERM,
+    )

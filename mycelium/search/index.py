@@ -1,0 +1,54 @@
+"""Asking the search index a question, whatever state it is in."""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from typing import TypeVar
+
+from mycelium.journal import cache
+from mycelium.journal.errors import MyceliumError
+from mycelium.journal.store import Progress, Store
+from mycelium.search import database, indexing
+from mycelium.search.database import Database
+from mycelium.search.sources import Changed, Sources
+
+T = TypeVar("T")
+
+_SHARED_ATTEMPTS = 3
+_ATTEMPTS = 20
+# The last three come of garbage in a sound page.
+_FAILURES = (sqlite3.Error, UnicodeDecodeError, TypeError, AttributeError)
+
+
+def consult(
+    store: Store, survey: Callable[[], Sources], question: Callable[[Database, Sources], T], progress: Progress
+) -> T:
+    """`survey` and `question` are called again if the index was damaged, or if a note changed under them."""
+    failures = 0
+    for _ in range(_ATTEMPTS):
+        path = database.shared(store) if failures < _SHARED_ATTEMPTS else None
+        try:
+            with closing(_open(path)) as opened:
+                sources = survey()
+                try:
+                    indexing.refresh(opened, sources, progress)
+                    return question(opened, sources)
+                except sqlite3.Error as error:
+                    if database.is_damage(error) or not opened.path:
+                        raise
+                opened.go_private()
+                indexing.refresh(opened, sources, progress)
+                return question(opened, sources)
+        except Changed:
+            continue
+        except _FAILURES as error:
+            if path is None:
+                raise MyceliumError(f"search failed: {error}; `mycelium grep` needs no index") from error
+            failures += 1
+            if database.is_damage(error):
+                cache.discard(path)
+    raise MyceliumError("the notes kept changing during the search; try again")
+
+
+def _open(path: str | None) -> Database:
+    return Database(path or database.temporary())

@@ -1,0 +1,112 @@
+"""`search`: the passages that best answer a query."""
+
+import os
+
+from mycelium.journal import clock, entries, limits, logindex, notes, paths, text
+from mycelium.journal.errors import BadInput
+from mycelium.journal.evolution import Evolution
+from mycelium.journal.logindex import LogView
+from mycelium.journal.store import ACTIVITY, Progress, Store, silent
+from mycelium.search import candidates, excerpts, feedback, index, terms
+from mycelium.search.candidates import Candidate, Scope
+from mycelium.search.database import Database
+from mycelium.search.results import Result, Results
+from mycelium.search.sources import Sources
+from mycelium.search.terms import Terms
+
+_BYTES_A_RESULT = 300
+_FRAME_BYTES = 85  # of a result in JSON, without its path and text
+_TEXT_BYTES = (120, 480)
+_NAMED_AT_MOST = 10
+
+
+def search(
+    store: Store,
+    query: str,
+    *,
+    path: str = "",
+    since: str = "",
+    limit: int = 5,
+    semantic: bool = False,
+    progress: Progress = silent,
+) -> Results:
+    if not query.strip():
+        raise BadInput("the query is empty; say what you look for, as in `mycelium search 'which database'`")
+    if limit < 1:
+        raise BadInput("--limit must be at least 1")
+    limits.check_size("the query", len(query.encode(errors="replace")), limits.RATIONALE_BYTES)
+    scope = Scope(_place(store, path), clock.parse_since(since) if since else None)
+    verdicts: dict[str, str] = {}
+
+    def survey() -> Sources:
+        nonlocal verdicts
+
+        def read(log: LogView) -> tuple[Evolution, dict[str, str]]:
+            return Evolution(list(log.entries([entries.EVOLVE]))), feedback.standing(store, log)
+
+        evolution, verdicts = logindex.consult(store, read)
+        return Sources(store, evolution.active())
+
+    def answer(database: Database, sources: Sources) -> tuple[Results, list[str]]:
+        (sections,) = database.sql.execute("SELECT sections FROM totals").fetchone()
+        asked = terms.parse(database.sql, query, sections)
+        found = candidates.Finder(database.sql, sources, scope, asked.known).find(limit)
+        ordered = candidates.in_order(found, verdicts)
+        shown = ordered[:limit]
+        sizes = _text_sizes([sources.path_of(candidate.name) for candidate in shown], limit)
+        results = [_result(sources, candidate, asked, size) for candidate, size in zip(shown, sizes, strict=True)]
+        hints = [_unsearched(database, sources, scope.place), _guesses(asked), _outdated(shown, verdicts)]
+        return Results(results, len(ordered) > limit), hints
+
+    results, hints = index.consult(store, survey, answer, progress)
+    for hint in filter(None, hints):
+        store.notify(hint)
+    return results
+
+
+def _place(store: Store, typed: str) -> str:
+    place = paths.parse_place(typed)
+    if place and place != ACTIVITY and not os.path.exists(store.resolve(place)):
+        raise notes.not_found(store, place)
+    if paths.is_hidden(place) or (paths.is_reserved(place) and not paths.is_within(place, ACTIVITY)):
+        raise BadInput(f"{place} holds no notes; search covers the notes, and with `--path _activity` evolve entries")
+    return place
+
+
+def _text_sizes(shown: list[str], limit: int) -> list[int]:
+    """The room that the paths leave is shared out, and the better results get more."""
+    room = _BYTES_A_RESULT * max(5, min(limit, len(shown))) - sum(_FRAME_BYTES + len(path) for path in shown)
+    shares = [1 + 1 / (position + 1) for position in range(len(shown))]
+    least, most, total = *_TEXT_BYTES, sum(shares)
+    return [max(least, min(most, int(room * share / total))) for share in shares]
+
+
+def _result(sources: Sources, found: Candidate, asked: Terms, size: int) -> Result:
+    body = sources.text_at(found.name, found.place)
+    event = sources.entries.get(found.name)
+    line, shown = excerpts.excerpt(body, found.line, asked.known, size)
+    line = event.entry.line if event else found.place.line + line
+    held = [term for term in found.held if not term.typed]
+    coverage = min(1.0, sum(term.weight for term in held) / asked.weight) if held else 0.0
+    return Result(sources.path_of(found.name), line, shown, found.score, found.modified, coverage, len(held))
+
+
+def _unsearched(database: Database, sources: Sources, place: str) -> str:
+    rows = database.sql.execute("SELECT name, problem FROM sources WHERE problem IS NOT NULL")
+    problems = sources.passed_over | {os.fsdecode(name): problem for name, problem in rows}
+    named = [
+        f"{path or '.'} ({why})"
+        for path, why in sorted(problems.items())
+        if paths.is_within(path, place) or paths.is_within(place, path)
+    ]
+    more = f" and {len(named) - _NAMED_AT_MOST:,} more" if len(named) > _NAMED_AT_MOST else ""
+    return f"not searched: {', '.join(named[:_NAMED_AT_MOST])}{more}" if named else ""
+
+
+def _guesses(asked: Terms) -> str:
+    return "; ".join(f"no note has {term.typed!r}, so searched for {term.word!r}" for term in asked.known if term.typed)
+
+
+def _outdated(shown: list[Candidate], verdicts: dict[str, str]) -> str:
+    names = [candidate.name for candidate in shown if verdicts.get(candidate.name) == feedback.OUTDATED]
+    return f"logged as outdated: {text.clip(', '.join(names), 400)}" if names else ""
