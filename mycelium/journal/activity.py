@@ -1,11 +1,13 @@
 """The log's files: which there are, appending to them, and reading them without the index."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from mycelium.journal import clock, disk, entries, identity, notes
 from mycelium.journal.entries import Entry
+from mycelium.journal.errors import MyceliumError
 from mycelium.journal.store import ACTIVITY, Store
 
 
@@ -25,16 +27,30 @@ def append(store: Store, new: Iterable[Entry]) -> None:
     for entry in new:
         lines.setdefault(file_for(entry), []).append(entry.raw)
     for file, raws in lines.items():
-        location = store.resolve(file)
-        if not disk.lstat(location):
-            os.makedirs(os.path.dirname(location), exist_ok=True)
-        disk.append_lines(location, b"\n".join([*raws, b""]), store.folders_above(file))
+        disk.append_lines(_locate(store, file), b"\n".join([*raws, b""]), store.folders_above(file))
+
+
+def check_writable(store: Store, new: Iterable[Entry]) -> None:
+    """Find out before a change, not after it, that its log file will not take a line."""
+    for file in set(map(file_for, new)):
+        with disk.opened(_locate(store, file), os.O_RDWR | os.O_CREAT):
+            pass
+
+
+def _locate(store: Store, file: str) -> str:
+    location = store.resolve(file)
+    found = disk.lstat(location)
+    if found is None:
+        os.makedirs(os.path.dirname(location), exist_ok=True)
+    elif not stat.S_ISREG(found.st_mode):
+        raise MyceliumError(f"{file} is not a regular file, so nothing can be logged; move it out of the journal")
+    return location
 
 
 def files(store: Store, from_day: str = "") -> dict[str, os.stat_result]:
     """The log's files in no order; with `from_day`, only those in that day's folder and later ones."""
     found: dict[str, os.stat_result] = {}
-    folders = [ACTIVITY] if os.path.isdir(store.resolve(ACTIVITY)) else []
+    folders = [ACTIVITY] if disk.is_folder(store.resolve(ACTIVITY)) else []
     while folders:
         folder = folders.pop()
         try:
@@ -90,8 +106,7 @@ def secure_logged(store: Store, wanted: Iterable[Entry]) -> set[str]:
                     first = offset if first is None else first
                 offset += len(line)
             if first is not None:
-                disk.write_again(store.at(file), first)
-                disk.sync_folders(store.folders_above(file))
+                disk.write_again(store.at(file), max(0, first - 1))  # with the newline that ended a torn line
     return logged
 
 

@@ -80,6 +80,14 @@ def replace(path: str, content: bytes, mode: int = 0o600) -> None:
     sync_folders([folder])
 
 
+def write_in_place(path: str, content: bytes) -> None:
+    """For a content that never changes: a second run mends what a crash tore, and no staged file is left behind."""
+    with opened(path, os.O_WRONLY | os.O_CREAT, 0o600) as descriptor:
+        _write_all(descriptor, content)
+        os.ftruncate(descriptor, len(content))
+        _sync(descriptor)
+
+
 def append_lines(path: str, lines: bytes, folders: Iterable[str]) -> None:
     """Durably add whole lines, first ending a torn one. `folders` lead to the file.
 
@@ -136,6 +144,12 @@ def lstat(path: str) -> os.stat_result | None:
         return os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def is_folder(path: str) -> bool:
+    """Unlike `os.path.isdir`, this does not take a disk error for a no."""
+    found = lstat(path)
+    return found is not None and stat.S_ISDIR(found.st_mode)
 
 
 def names_in(folder: str) -> list[str]:

@@ -2,15 +2,21 @@
 
 import hashlib
 import os
+import stat
+from contextlib import suppress
 
 from mycelium.journal import activity, clock, disk, entries, notes, pending, versions
 from mycelium.journal.entries import Entry
-from mycelium.journal.errors import DISK_FULL, MyceliumError
+from mycelium.journal.errors import DISK_FULL, MyceliumError, StorageError
 from mycelium.journal.paths import NotePath
-from mycelium.journal.store import PENDING, REWRITE_PLAN, SET_ASIDE, STAGING, Store
+from mycelium.journal.store import ARRIVAL, PENDING, REWRITE_PLAN, SET_ASIDE, STAGING, Store
 
 GO_TEMP_PREFIX = ".mycelium-write-"
 _LARGEST_RECORD_BYTES = 16 << 20
+
+
+class Unlogged(StorageError):
+    """The change was made, but the disk failed before it was logged. Its record waits for the next recovery."""
 
 
 def unfinished(store: Store) -> list[str]:
@@ -20,6 +26,10 @@ def unfinished(store: Store) -> list[str]:
 
 
 def recover(store: Store) -> None:
+    if disk.lstat(store.at(ARRIVAL)):
+        from mycelium.journal import arrivals
+
+        arrivals.finish(store)
     waiting = unfinished(store)
     if REWRITE_PLAN in waiting:
         from mycelium.journal import rewrite
@@ -36,17 +46,17 @@ def recover(store: Store) -> None:
 
 def read_record(store: Store, path: str) -> bytes:
     """Empty for anything that cannot be a record, such as a folder or a symlink."""
-    location = store.at(path)
-    is_plain = os.path.isfile(location) and not os.path.islink(location)
-    if not is_plain or os.path.getsize(location) > _LARGEST_RECORD_BYTES or not os.access(location, os.R_OK):
-        return b""
-    return disk.read(location)
+    found = disk.lstat(store.at(path))
+    if found and stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST_RECORD_BYTES:
+        with suppress(PermissionError):
+            return disk.read(store.at(path))
+    return b""
 
 
 def _settle(store: Store, records: dict[str, pending.Record | None]) -> None:
     logged = activity.secure_logged(store, [record.entry for record in records.values() if record])
     applied: list[Entry] = []
-    settled = []
+    settled, written_in = [], set()
     for path, record in records.items():
         if record and record.entry.text("tx_id") not in logged:
             entry = record.entry
@@ -58,18 +68,21 @@ def _settle(store: Store, records: dict[str, pending.Record | None]) -> None:
             if outcome == pending.APPLIED:
                 applied.append(pending.as_recovered(entry))
                 logged.add(entry.text("tx_id"))
-            else:
-                _remove_go_temp_files(store, entry.path.rpartition("/")[0])
+            elif entry.op in ("write", "edit"):
+                written_in.add(entry.path.rpartition("/")[0])
         if record:
             settled.append(path)
         else:
             _set_aside(store, path, None)
-    _secure(store, applied)
+    if applied:
+        _secure(store, applied)
     activity.append(store, sorted(applied, key=lambda entry: entry.moment))
+    for folder in written_in:
+        _remove_go_temp_files(store, folder)
     for path in settled:
         disk.remove(store.at(path))
+    # This syncs the folder. A record that came back after a power cut would be judged by later changes.
     _remove_go_temp_files(store, PENDING)
-    disk.sync_folders([store.at(PENDING)])
 
 
 def _version(store: Store, path: NotePath) -> str | None:
@@ -82,7 +95,7 @@ def _version(store: Store, path: NotePath) -> str | None:
 def _secure(store: Store, applied: list[Entry]) -> None:
     """The crash may have come before these changes were synced, or their versions stored."""
     touched = [path for entry in applied for path in (entry.path, entry.source) if path]
-    disk.sync_folders(folder for path in touched for folder in store.folders_above(path) if os.path.isdir(folder))
+    disk.sync_folders(folder for path in touched for folder in store.folders_above(path) if disk.is_folder(folder))
     try:
         for batch in notes.in_batches(notes.load(store, entry.path) for entry in applied if entry.op != "rm"):
             versions.keep(store, [note for note in batch if note.exists])
@@ -92,9 +105,12 @@ def _secure(store: Store, applied: list[Entry]) -> None:
 
 
 def _remove_go_temp_files(store: Store, folder: str) -> None:
-    for name in disk.names_in(store.at(folder)):
-        if name.startswith(GO_TEMP_PREFIX):
-            disk.remove(store.at(f"{folder}/{name}"))
+    """The folder is synced too, so that nothing comes back once the record that led here is gone."""
+    if disk.is_folder(store.at(folder)):
+        for name in disk.names_in(store.at(folder)):
+            if name.startswith(GO_TEMP_PREFIX):
+                disk.remove(store.at(f"{folder}/{name}"))
+        disk.sync_folders([store.at(folder)])
 
 
 def _set_aside(store: Store, path: str, intended: Entry | None) -> None:
@@ -118,6 +134,7 @@ def _set_aside(store: Store, path: str, intended: Entry | None) -> None:
     }
     activity.append_once(store, [entry or entries.compose(clock.now(), store.identity, fields)])
     os.makedirs(store.resolve(SET_ASIDE), 0o700, exist_ok=True)
+    store.make_way([kept_as])
     disk.rename(store.at(path), store.at(kept_as))
-    disk.sync_folders([*store.folders_above(kept_as), *store.folders_above(path)])
+    disk.sync_folders([store.at(SET_ASIDE)])
     store.notify(f"{why}; kept it as {kept_as}")

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from mycelium.journal import disk
 from mycelium.journal.errors import DISK_FULL, StorageError
+from mycelium.journal.recovery import Unlogged
 from mycelium.journal.store import INDEX, RESERVE, Store
 
 T = TypeVar("T")
@@ -23,7 +24,7 @@ def replenish(store: Store) -> None:
             size = min(_MOST_BYTES, volume.f_bavail * volume.f_frsize // 8)
             if size >= _LEAST_BYTES:
                 staged = store.staging_path()
-                disk.create([disk.NewFile(staged, bytes(size))])
+                disk.create([disk.NewFile(staged, os.urandom(size))])  # zeros take no room if the disk compresses
                 disk.rename(staged, store.at(RESERVE))
 
 
@@ -37,6 +38,12 @@ def drawn_on(store: Store, freeing: Callable[[bool], T]) -> T:
     except StorageError as error:
         if error.errno not in DISK_FULL:
             raise
-    for path in (RESERVE, INDEX):
-        disk.remove(store.resolve(path))
-    return freeing(True)
+        first = error
+    try:
+        for path in (RESERVE, INDEX):
+            disk.remove(store.resolve(path))
+        return freeing(True)
+    except (StorageError, OSError) as error:
+        if isinstance(first, Unlogged):  # the caller must hear that the change stands
+            raise first from error
+        raise

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from mycelium.journal import disk, paths
 from mycelium.journal.errors import MyceliumError, NotFound
@@ -14,11 +14,12 @@ PENDING = "_tx/pending"
 STAGING = "_tx/staging"
 SET_ASIDE = "_tx/set-aside"
 REWRITE_PLAN = "_tx/rewrite.json"
+ARRIVAL = "_tx/arrival"
 RESERVE = "_tx/.reserve"
 LOCAL = "_local"
 VERSIONS = "_local/.versions"
 INDEX = "_local/.index"
-_LAID_OUT = "_local/.gitignore"
+_IGNORE_ALL = "_local/.gitignore"
 
 LOCK_TIMEOUT_SECONDS = 60.0
 
@@ -75,8 +76,7 @@ class Store:
     def create_local(self) -> None:
         """Make `_local`, which is private even where the journal is not, and which git passes over."""
         os.makedirs(self.resolve(LOCAL), 0o700, exist_ok=True)
-        if not disk.lstat(self.at(_LAID_OUT)):
-            disk.replace(self.at(_LAID_OUT), b"*\n")
+        disk.write_in_place(self.at(_IGNORE_ALL), b"*\n")
 
     def lay_out(self) -> None:
         """Make the folders that a change needs, durably. Call it under the lock.
@@ -84,10 +84,10 @@ class Store:
         The staging folder comes last, so finding it shows that the rest were synced.
         """
         folders = [self.resolve(folder) for folder in (PENDING, VERSIONS, STAGING)]
-        if all(map(os.path.isdir, folders)):
+        if all(map(disk.is_folder, folders)):
             return
         pending, versions, staging = folders
-        if os.path.isdir(staging) and not disk.names_in(staging):
+        if disk.is_folder(staging) and not disk.names_in(staging):
             os.rmdir(staging)
         self.create_local()
         os.makedirs(pending, exist_ok=True)
@@ -96,7 +96,15 @@ class Store:
         ours = [folder for folder in ancestors if os.access(folder, os.R_OK | os.W_OK)]
         disk.sync_folders([*self.folders_above(PENDING), *self.folders_above(VERSIONS), *ours])
         os.makedirs(staging, 0o700, exist_ok=True)
-        disk.sync_folders(self.folders_above(STAGING))
+
+    def make_way(self, arriving: Iterable[str]) -> None:
+        """Durably make the folders for these paths. A rename can outlast the new folder that it went into."""
+        folders = {path.rpartition("/")[0] for path in arriving} - {paths.ROOT}
+        for folder in folders:
+            if not disk.is_folder(self.at(folder)):
+                os.makedirs(self.at(folder), exist_ok=True)
+        # Those that were there too: a person or a crashed run may have made them.
+        disk.sync_folders(above for folder in sorted(folders) for above in self.folders_above(folder))
 
     def staging_path(self) -> str:
         """A new name for a file on its way in. Recovery sweeps away any that is left behind."""

@@ -12,9 +12,10 @@ from mycelium.journal.identity import Identity
 from mycelium.journal.lock import locked
 from mycelium.journal.notes import ABSENT, Note
 from mycelium.journal.paths import NotePath
-from mycelium.journal.store import PENDING, VERSIONS, Store
+from mycelium.journal.store import PENDING, Store
 
 T = TypeVar("T")
+Renames = dict[str, str]  # the target of each source
 
 _ATTEMPTS = 5
 
@@ -89,7 +90,8 @@ class Transaction:
         if differing := [note for note in found if note.version != self._logged_version(note.path)]:
             self._look_up(differing, recent_only=False)
         logged: dict[str, str] = {note.path: self._logged_version(note.path) for note in found}
-        versions.keep(self.store, [note for note in found if note.exists], logged)
+        if existing := [note for note in found if note.exists]:
+            versions.keep(self.store, existing, logged)
         author = author or self.store.identity._replace(agent_id=identity.EXTERNAL)
         new = [
             entries.compose_tracked(
@@ -128,28 +130,47 @@ class Transaction:
             self.adopt(unadopted)
         new = [self._entry_for(change) for change in changes]
         records = [store.at(f"{PENDING}/{entry.text('tx_id')}.json") for entry in new]
+        moves = [folder] if folder else [(c.note.path, c.destination) for c in changes if c.op in ("mv", "rm")]
+        written = [change.note.path for change in changes if change.op in ("write", "edit")]
+        arrivals = [*written, *(destination for _, destination in moves if destination)]
+        activity.check_writable(store, new)
         try:
-            renames = self._write_ahead(changes, new, records)
-            if not all(notes.is_unchanged(store, note) for note in touched):
+            staged_notes, staged_versions = self._write_ahead(changes, new, records)
+            store.make_way(arrivals)
+            if self._is_overtaken(touched, folder):
                 for record in records:
                     os.unlink(record)
                 raise _Overtaken
-            folders, removed = self._apply(changes, folder, renames)
+            # What is removed goes to staging, as one rename takes a whole folder away.
+            targets = {store.at(source): store.at(to) if to else store.staging_path() for source, to in moves}
+            for source, target in (staged_notes | targets).items():
+                disk.rename(source, target)
         except BaseException:
             # Leave no record to stop the Go tool, if the disk lets us settle it now.
             with suppress(OSError):
                 recovery.recover(store)
             raise
         try:
-            disk.sync_folders(folders)
+            for source, target in staged_versions.items():
+                disk.rename(source, target)
+            changed = [*map(store.at, arrivals), *targets, *staged_versions.values()]
+            disk.sync_folders(map(os.path.dirname, changed))
             self.log(new)
         except OSError as error:
-            raise StorageError.of(error, "the change was made, and the next one will log it") from error
+            raise recovery.Unlogged.of(error, "the change was made, and the next one will log it") from error
         with suppress(OSError):  # what is left is settled by the next recovery
-            for path in (*records, *removed):
+            for path in (*records, *(targets[store.at(source)] for source, to in moves if not to)):
                 disk.remove(path)
         reserve.replenish(store)
         return new
+
+    def _is_overtaken(self, touched: list[Note], folder: FolderStep | None) -> bool:
+        if folder and not folder.destination:
+            # A file that was saved into the folder meanwhile has no version, and would go with it.
+            inside = {path for path, _ in notes.walk(self.store, folder.source, hidden=True)}
+            if not inside <= {note.path for note in touched}:
+                return True
+        return not all(notes.is_unchanged(self.store, note) for note in touched)
 
     def _entry_for(self, change: Change) -> Entry:
         note = change.note
@@ -162,40 +183,24 @@ class Transaction:
         moment = max(self.now(self._last_change[path]) for path in {note.path, fields["path"]})
         return entries.compose_tracked(moment, self.store.identity, fields | (change.details or {}))
 
-    def _write_ahead(self, changes: Sequence[Change], new: list[Entry], records: list[str]) -> dict[str, str]:
-        """Stage the new notes and their versions, then publish the records. Returns the staged file by target."""
+    def _write_ahead(self, changes: Sequence[Change], new: list[Entry], records: list[str]) -> tuple[Renames, Renames]:
+        """Stage the new notes and their versions, then publish the records. Returns the renames left for each."""
         store = self.store
-        staged: dict[str, disk.NewFile] = {}
-        for change, entry, record in zip(changes, new, records, strict=True):
-            staged[record] = disk.NewFile(store.staging_path(), pending.encode(entry))
-            if change.op in ("write", "edit"):
-                note = change.note
-                staged[store.at(note.path)] = disk.NewFile(store.staging_path(), change.content, 0o666, note.stat)
-                if file := versions.encode(store, entry.text("version"), change.content, note if note.exists else None):
-                    staged[store.at(file.path)] = disk.NewFile(store.staging_path(), file.content)
-        disk.create(list(staged.values()))
-        for record in records:
-            disk.rename(staged.pop(record).path, record)
-        disk.sync_folders([store.at(PENDING)])
-        return {target: file.path for target, file in staged.items()}
+        files: list[disk.NewFile] = []
 
-    def _apply(
-        self, changes: Sequence[Change], folder: FolderStep | None, staged: dict[str, str]
-    ) -> tuple[list[str], list[str]]:
-        """Returns the folders to sync, destinations first, and what to delete once the changes are logged."""
-        store = self.store
-        moves = [folder] if folder else [(c.note.path, c.destination) for c in changes if c.op in ("mv", "rm")]
-        written = [change.note.path for change in changes if change.op in ("write", "edit")]
-        arrivals = [*written, *(destination for _, destination in moves if destination)]
-        for parent in {os.path.dirname(store.at(path)) for path in arrivals}:
-            if not os.path.isdir(parent):
-                os.makedirs(parent)
-        for target, file in staged.items():
-            disk.rename(file, target)
-        removed = []
-        for source, destination in moves:
-            if destination is None:
-                removed.append(store.staging_path())
-            disk.rename(store.at(source), store.at(destination) if destination else removed[-1])
-        affected = [*arrivals, *(source for source, _ in moves)]
-        return [*(above for path in affected for above in store.folders_above(path)), store.at(VERSIONS)], removed
+        def stage(content: bytes, mode: int = 0o600, like: os.stat_result | None = None) -> str:
+            files.append(disk.NewFile(store.staging_path(), content, mode, like))
+            return files[-1].path
+
+        staged_records = {stage(pending.encode(entry)): record for entry, record in zip(new, records, strict=True)}
+        staged_notes, staged_versions = {}, {}
+        for (op, note, content, *_), entry in zip(changes, new, strict=True):
+            if op in ("write", "edit"):
+                staged_notes[stage(content, 0o666, note.stat)] = store.at(note.path)
+                if file := versions.encode(store, entry.text("version"), content, note if note.exists else None):
+                    staged_versions[stage(file.content)] = store.at(file.path)
+        disk.create(files)
+        for source, record in staged_records.items():
+            disk.rename(source, record)
+        disk.sync_folders([store.at(PENDING)])
+        return staged_notes, staged_versions
