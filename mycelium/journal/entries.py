@@ -15,7 +15,17 @@ CHANGE, EVOLVE, REMARK, SESSION, EVENT = range(5)
 REMOVALS = frozenset({"rm", "external_rm", "forget"})
 CHANGE_OPS = REMOVALS | {"write", "edit", "mv", "external_write"}
 # The journal alone writes these, whether as an `op` or as the `via` of a write.
-RESERVED_OPS = CHANGE_OPS | {"evolve", "append", "restore", "import", "set_aside", "prune", "sync", "sync_conflict"}
+RESERVED_OPS = CHANGE_OPS | {
+    "evolve",
+    "append",
+    "restore",
+    "import",
+    "capture",
+    "set_aside",
+    "prune",
+    "sync",
+    "sync_conflict",
+}
 EVENT_OPS = frozenset({"turn_start", "turn_end", "tool_start", "tool_end", "compaction", "context_checkpoint"})
 SESSION_OPS = frozenset(f"session_{why}" for why in ("startup", "reload", "new", "resume", "fork", "shutdown"))
 

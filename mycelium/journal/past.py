@@ -1,6 +1,7 @@
 """A note's past: its entries across renames, and its earlier versions."""
 
 import heapq
+import os
 from collections.abc import Iterator
 from itertools import dropwhile, takewhile
 
@@ -12,6 +13,7 @@ from mycelium.journal.notes import ABSENT, Note
 from mycelium.journal.store import Store
 
 SHORT_VERSION = slice(7, 19)
+_SYNC_STATE = "_local/.sync"
 
 Place = tuple[int, str, int]
 
@@ -80,15 +82,21 @@ def versions_in(entry: Entry) -> list[str]:
 def previous(store: Store, note: Note) -> Note:
     """The last content that this note had other than its present one."""
 
-    def find(log: LogView) -> str | None:
+    def walk(log: LogView) -> Iterator[tuple[Entry, str]]:
         name: str = note.path
         rest = log.naming(name)
         while entry := next(rest, None):
-            if earlier := [version for version in versions_in(entry) if version != note.version]:
-                return earlier[0]
+            yield from ((entry, version) for version in versions_in(entry) if version != note.version)
             if _arrives(entry, name):
                 name, rest = entry.source, _before(log, entry.source, entry)
-        return None
+
+    def find(log: LogView) -> str | None:
+        latest = next((version for _, version in walk(log)), None)
+        if latest and versions.get(store, latest) is None and os.path.isdir(store.at(_SYNC_STATE)):
+            # A sync logs steps that were never here. What it replaced is the last version that was.
+            made = (version for entry, version in walk(log) if version == entry.text("version"))
+            return next((version for version in made if versions.get(store, version) is not None), latest)
+        return latest
 
     version = logindex.consult(store, find)
     if version is None:

@@ -69,7 +69,7 @@ class Watcher:
                 folders = self._folders & set(due)
                 self._folders -= folders
             try:
-                if needs_scan or folders or len(due) > _BURST:
+                if needs_scan or is_last or folders or len(due) > _BURST:
                     needs_scan = not self._scan(folders, observe=not is_last)
                 if notes := [path for path in due if path not in folders and os.path.isdir(self._store.root)]:
                     external.take_in(self._store, notes)
@@ -106,8 +106,9 @@ class Watcher:
             started_at = clock.now()
             changed = external.unlogged(self._store, since=external.last_scan(self._store), thoroughly=folders)
             with self._wake:
-                # One that is being saved right now has an event of its own, or is found by the next scan.
-                busy = {path for path in changed if path in self._touched or self._held.get(path, 0) > time.monotonic()}
+                # One that is being saved right now has an event of its own.
+                waiting = self._touched.keys() | {path for path, end in self._held.items() if end > time.monotonic()}
+                busy = set() if self._is_ending else waiting.intersection(changed)
             external.take_in(self._store, [path for path in changed if path not in busy])
             if not busy:
                 external.note_scan(self._store, started_at)
