@@ -5,6 +5,7 @@ import importlib.util
 import marshal
 import shutil
 import sys
+import sysconfig
 import zipfile
 from pathlib import Path
 
@@ -32,6 +33,11 @@ def add_mycelium(internal: Path, wheel: Path) -> None:
     write_module(internal, "old_builds.py", (HERE / "frozen" / "old_builds.py").read_bytes())
 
 
+def add_notices(internal: Path) -> None:
+    shutil.copy(HERE / "NOTICE", internal)
+    shutil.copy(Path(sysconfig.get_path("stdlib"), "LICENSE.txt"), internal / "PYTHON-LICENSE.txt")
+
+
 def main(frozen: Path, output: Path, wheel: Path | None = None) -> None:
     unfinished = output.with_name(f"{output.name}.part")
     shutil.rmtree(unfinished, ignore_errors=True)
@@ -39,6 +45,7 @@ def main(frozen: Path, output: Path, wheel: Path | None = None) -> None:
     internal = unfinished / "_internal"
     if wheel:
         add_mycelium(internal, wheel)
+        add_notices(internal)
         for path, module in quick_imports.modules():
             write_module(internal, path, module)
     (unfinished / output.name).touch()  # newer than its inputs, for make

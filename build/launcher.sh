@@ -2,6 +2,7 @@
 # Mycelium in one file: this script, then a gzipped tar of the program, which is unpacked once into a private cache.
 # Later runs start no process before the exec. Names begin with _my so as to overwrite nothing in the environment.
 # shellcheck disable=SC3067 # test -O is not in POSIX, but dash, ash, bash, ksh and zsh all have it
+# shellcheck disable=SC2030,SC2031 # PATH changes in subshells only, so that the program gets the caller's
 _my_build='@BUILD@'
 case $0 in
 /*) MYCELIUM_LAUNCHER=$0 ;;
@@ -17,7 +18,7 @@ _my_run() {
 }
 
 _my_unpack() (
-    PATH=${PATH:+$PATH:}/usr/bin:/bin
+    PATH=/usr/bin:/bin${PATH:+:$PATH}
     unset TAR_OPTIONS GZIP
     umask 077
     mkdir -p "$_my_cache" && [ -O "$_my_cache" ] && scrap=$(mktemp -d "$_my_cache/scrap.XXXXXXXX") || exit
@@ -43,7 +44,7 @@ _my_unpack_and_run() {
 
 # Anyone can make a folder in /tmp, so ours counts only if it is no link, is ours, and is closed to others.
 _my_make_private() (
-    PATH=${PATH:+$PATH:}/usr/bin:/bin
+    PATH=/usr/bin:/bin${PATH:+:$PATH}
     [ -d "$_my_cache" ] || mkdir -m 700 "$_my_cache" 2>/dev/null
     [ -O "$_my_cache" ] && [ -n "$(find "$_my_cache" -prune -type d -perm 700)" ]
 )
@@ -60,7 +61,7 @@ else
     _my_usual=
 fi
 
-_my_spare=${TMPDIR:-/tmp}/mycelium-builds-$(PATH=${PATH:+$PATH:}/usr/bin:/bin && id -u)
+_my_spare=${TMPDIR:-/tmp}/mycelium-builds-$(PATH=/usr/bin:/bin${PATH:+:$PATH} && id -u)
 _my_cache=$_my_spare
 [ -d "$_my_cache/$_my_build" ] && _my_make_private && _my_run "$@"
 
