@@ -103,7 +103,8 @@ def needless_syncs(stories: list[Story]) -> tuple[set[str], set[str]]:
 
 
 def test_taking_any_sync_out_of_a_change_is_noticed(trial_of: Callable[[str], Trial]) -> None:
-    every, needless = needless_syncs([Story(trial_of(name)) for name in ("write", "first-log", "mv", "adopt")])
+    names = ("write", "first-write", "first-log", "mv", "adopt")
+    every, needless = needless_syncs([Story(trial_of(name)) for name in names])
     assert len(every) >= 12
     assert not needless
 
