@@ -27,6 +27,7 @@ _my_unpack() (
     tail -c '+@OFFSET@' "$MYCELIUM_LAUNCHER" | (cd "$scrap" && tar -xzmof -) || exit
     [ -x "$scrap/$_my_build/mycelium" ] || { echo "programs cannot run from there" && exit 1; }
     [ -x "$_my_cache/$_my_build/mycelium" ] && exit
+    printf %s "$MYCELIUM_LAUNCHER" >"$scrap/$_my_build/launcher" || exit
     # Flushed before it gets its name, or a power cut could leave a build of empty files.
     sync -f "$scrap" 2>/dev/null || sync
     if [ -d "$_my_cache/$_my_build" ] && [ ! -x "$_my_cache/$_my_build/mycelium" ]; then

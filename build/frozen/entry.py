@@ -22,9 +22,21 @@ def restore_environment() -> None:
         posix.unsetenv(b"LD_LIBRARY_PATH_ORIG")
 
 
-def hold_cached_build() -> None:
+def name_launcher(build: str) -> None:
+    """A Pi session runs the unpacked program directly, but a hook must name the single file, which outlasts it."""
+    if b"MYCELIUM_LAUNCHER" in posix.environ:
+        return
+    try:
+        with open(f"{build}/launcher", "rb", buffering=0) as record:
+            launcher = record.read()
+    except OSError:
+        return
+    if posix.access(launcher, posix.X_OK):
+        posix.environ[b"MYCELIUM_LAUNCHER"] = launcher
+
+
+def hold_cached_build(build: str) -> None:
     """If the single file unpacked us, keep our folder from being cleared for as long as this process lives."""
-    build = sys.executable.rpartition("/")[0]
     try:
         opened = posix.open(f"{build}/in-use", posix.O_RDONLY)
     except OSError:
@@ -47,7 +59,9 @@ def hold_cached_build() -> None:
 
 sys.frozen = True  # type: ignore[attr-defined]
 restore_environment()
-hold_cached_build()
+folder = sys.executable.rpartition("/")[0]
+name_launcher(folder)
+hold_cached_build(folder)
 gc.set_threshold(50_000)  # imports make many objects and no garbage
 
 from mycelium.__main__ import main  # noqa: E402

@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import sys
 import time
 from dataclasses import replace
@@ -76,7 +75,7 @@ def test_sixteen_first_runs_at_once_all_succeed_and_leave_one_build(single: Cli,
     assert [(run.communicate()[1], run.returncode) for run in runs] == [(b"", 0)] * 16
     assert {entry["path"] for entry in logged(mount)} >= {f"{number}.md" for number in range(16)}
     (build,) = cache.iterdir()
-    assert sorted(path.name for path in build.iterdir()) == ["_internal", "in-use", "mycelium"]
+    assert sorted(path.name for path in build.iterdir()) == ["_internal", "in-use", "launcher", "mycelium"]
 
 
 def test_a_kill_in_mid_unpack_harms_no_later_run(single: Cli, cache: Path) -> None:
