@@ -1,0 +1,32 @@
+"""Where Claude Code and Codex keep their files, and how a host should start this program."""
+
+import os
+import sys
+
+
+def claude() -> str:
+    return _folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def claude_state_file() -> str:
+    """It holds the user's MCP servers and trusted projects, and by default lies beside the home, not in it."""
+    return os.path.join(_folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
+
+
+def codex() -> str:
+    return _folder("CODEX_HOME", "~/.codex")
+
+
+def program() -> str:
+    """A path to this program that outlasts an upgrade: not the single file's cache, and not a link's target."""
+    if getattr(sys, "frozen", False):
+        return os.path.abspath(os.environ.get("MYCELIUM_LAUNCHER") or sys.executable)
+    if os.path.basename(sys.argv[0]) == "mycelium":
+        return os.path.abspath(sys.argv[0])
+    import sysconfig
+
+    return os.path.join(sysconfig.get_path("scripts"), "mycelium")
+
+
+def _folder(variable: str, default: str) -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
