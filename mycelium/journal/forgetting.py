@@ -1,0 +1,114 @@
+"""`forget PATH`: erasing a note with every version that it has had, under any name."""
+
+import posixpath
+from typing import NamedTuple
+
+from mycelium.journal import disk, entries, external, logindex, notes, past, paths, recovery, rewrite, versions
+from mycelium.journal.entries import Entry
+from mycelium.journal.errors import MyceliumError, NotFound
+from mycelium.journal.paths import NotePath
+from mycelium.journal.prune import with_stand_ins
+from mycelium.journal.rewrite import Rewrite
+from mycelium.journal.store import Store
+from mycelium.journal.terms import Terms
+
+
+class Erased(NamedTuple):
+    """What `forget PATH` erased, or would erase."""
+
+    notes: list[str]
+    earlier_names: list[str]
+    versions: list[str]
+    shared: dict[str, list[str]]  # the versions that stay, by the other note that has or had them
+
+
+class _Life(NamedTuple):
+    """All that the notes now or last at one path have been."""
+
+    names: set[str]
+    versions: set[str]
+
+
+def forget(store: Store, typed: str, *, yes: bool = False, recursive: bool = False, rationale: str = "") -> Erased:
+    """Without `yes`, only say what would be erased."""
+    terms = Terms(rationale=rationale)
+    terms.check()
+    path = paths.parse_removable(typed)
+    return rewrite.run(store, lambda plan: _plan(plan, path, recursive, terms), for_real=yes)
+
+
+def _plan(plan: Rewrite, path: NotePath, recursive: bool, terms: Terms) -> Erased:
+    store = plan.store
+    changes = logindex.consult(store, lambda log: list(log.entries([entries.CHANGE])))[::-1]
+    last: dict[str, Entry] = {name: entry for entry in changes for name in (entry.path, entry.source)}
+    lives = _lives(changes)
+    present = _present(store, path)
+    for name, version in present.items():
+        lives.setdefault(name, _Life({name}, set())).versions.add(version)
+    ours = {name: lives.pop(name) for name in sorted(lives) if paths.is_within(name, path)}
+    if not recursive and (notes.is_folder(store, path) or (ours and path not in ours)):
+        raise MyceliumError(f"{path} is a folder; pass --recursive to forget every note that is or was in it")
+    if not recursive:  # a note may stand where a folder stood
+        lives |= {name: ours.pop(name) for name in list(ours) if name != path}
+    if not ours:
+        return _already_forgotten(store, path, changes)
+
+    files = versions.files(store)
+    doomed = with_stand_ins(store, (version for life in ours.values() for version in life.versions), files)
+    held = {name: doomed & with_stand_ins(store, life.versions, files) for name, life in sorted(lives.items())}
+    doomed.difference_update(*held.values())
+    plan.drop(file for version in doomed for file in files.get(version, ()))
+    for whole in versions.freed_from(store, doomed):
+        plan.keep(whole)
+    for name in ours:
+        if name in present:
+            plan.delete(name, present[name])
+        plan.log({"op": "forget", "path": name, "prior_version": present.get(name), **terms.details()}, last.get(name))
+    names = {name for life in ours.values() for name in life.names}
+    for folder in {posixpath.dirname(name) for name in names}:
+        for name in disk.names_in(store.at(folder)):
+            if name.startswith(recovery.GO_TEMP_PREFIX):  # a copy that a killed Go write left behind
+                plan.delete(paths.join(folder, name))
+    shared = {name: sorted(kept) for name, kept in held.items() if kept}
+    return Erased(list(ours), sorted(names - ours.keys()), sorted(doomed & files.keys()), shared)
+
+
+def _lives(changes: list[Entry]) -> dict[str, _Life]:
+    """Replay the log, so that a version stays with its note across renames and not with the name."""
+    lives: dict[str, _Life] = {}
+    for entry in changes:
+        path = entry.path
+        if entry.op == "forget":
+            lives.pop(path, None)
+            continue
+        life = lives.setdefault(path, _Life({path}, set()))
+        if entry.op == "mv" and entry.source != path:
+            moved = lives.pop(entry.source, _Life({entry.source}, set()))
+            life.names.update(moved.names)
+            life.versions.update(moved.versions)
+        life.versions.update(past.versions_in(entry))
+    return lives
+
+
+def _present(store: Store, path: NotePath) -> dict[str, str]:
+    """The version of every note on disk, logged or not, and of every file at or below the path."""
+    others = (name for name, _ in notes.walk(store, passed_over=lambda name, reason: None) if external.is_note(name))
+    found = {note.path: note.version for note in external._load(store, others)}
+    inside = [name for name, _ in notes.walk(store, path, hidden=True)] if notes.is_folder(store, path) else [path]
+    found |= {name: notes.load(store, paths.parse_removable(name)).version for name in inside}
+    return {name: version for name, version in found.items() if version != notes.ABSENT}
+
+
+def _already_forgotten(store: Store, path: NotePath, changes: list[Entry]) -> Erased:
+    """A rerun succeeds, as the first run may have been killed before it could say so. A mistake does not."""
+    name, last = path, None
+    for entry in changes:
+        if entry.op == "mv" and entry.source == name:
+            name, last = entry.path, entry
+        elif paths.is_within(entry.path, name):
+            last = entry
+    if last is None:
+        raise notes.not_found(store, path)
+    if last.op != "forget":
+        raise NotFound(f"{path} was moved to {last.path}, and its versions with it; forget it under that name")
+    return Erased([], [], [], {})
