@@ -100,7 +100,11 @@ def _at_start(hook: Hook, journal: Journal, folder: str) -> str:
     if not is_session:
         return context
     room, is_compacted = _CONTEXT_BYTES - len(context.encode()) - 2, hook.text("source") == "compact"
-    extra = options.at_session_start(journal, folder, hook.host, room, compacted=is_compacted)
+    try:
+        extra = options.at_session_start(journal, folder, hook.host, room, compacted=is_compacted)
+    except Exception as error:  # no option is worth the prompt
+        journal.store.notify(detached.describe(error))
+        return context
     return f"{context}\n\n{_within_bytes(extra, room)}" if extra else context
 
 

@@ -4,6 +4,7 @@ import copy
 import os
 import tomllib
 from collections.abc import MutableMapping
+from contextlib import suppress
 from typing import Any
 
 import tomlkit
@@ -100,15 +101,13 @@ class Config(Document):
         return self._updated_toml() if self._is_toml else json_text.update(self.source, self.data)
 
     def _updated_toml(self) -> str:
-        try:
-            document = tomlkit.parse(self.source)
-            _match(document, self._original, self.data)
-            updated = tomlkit.dumps(document)
-            # Some layouts come out of tomlkit meaning something else, so a second parser checks the result.
-            if _toml(updated) == self.data:
-                return _ended_like(self.source, updated)
-        except (TOMLKitError, ValueError):
-            pass
+        # Under a dotted key, a new [section] would swallow the lines after it, so a second parser checks the result.
+        for inline in (False, True):
+            with suppress(TOMLKitError, ValueError):
+                document = tomlkit.parse(self.source)
+                _match(document, self._original, self.data, inline)
+                if _toml(updated := tomlkit.dumps(document)) == self.data:
+                    return _ended_like(self.source, updated)
         raise self.fault("is laid out in a way that cannot be changed safely", "write its tables as [sections]")
 
 
@@ -116,7 +115,7 @@ def _toml(source: str) -> dict[str, Any]:
     return tomllib.loads(source, parse_float=str)  # as text, so that a nan equals itself
 
 
-def _match(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, Any]) -> None:
+def _match(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, Any], inline: bool) -> None:
     for key in old.keys() - new.keys():
         del table[key]
     for key, value in new.items():
@@ -124,11 +123,14 @@ def _match(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, 
         if value == was:
             continue
         if isinstance(value, dict) and isinstance(was, dict):
-            _match(table[key], was, value)
+            _match(table[key], was, value, inline)
         elif isinstance(value, list) and isinstance(was, list):
             for place in reversed([place for place, item in enumerate(was) if item not in value]):
                 del table[key][place]
             table[key].extend(item for item in value if item not in was)
+        elif isinstance(value, dict) and inline:
+            (added := tomlkit.inline_table()).update(value)
+            table[key] = added
         else:
             table[key] = value
 
