@@ -302,3 +302,10 @@ class Journal:
         from mycelium.journal import evolution
 
         return evolution.load(self.store).kinds()
+
+    @storage_errors()
+    def report(self, *, since: str = "", output: str | os.PathLike[str] | None = None) -> str:
+        """Returns the page's path."""
+        from mycelium.report import page
+
+        return page.write(self._existing(), since, os.fspath(output) if output else None)

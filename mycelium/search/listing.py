@@ -10,6 +10,7 @@ from mycelium.journal.store import Store
 
 _TITLE_BYTES = 4096
 _TITLE_CHARS = 80
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 class Listing(NamedTuple):
@@ -95,14 +96,20 @@ def details(store: Store, path: str) -> Details:
         folder = disk.lstat(store.at(path))
         return Details(path, len(inside), max(times, default=folder.st_mtime_ns if folder else 0), "")
     try:
-        with disk.opened(store.at(path)) as descriptor:
-            found, head = os.fstat(descriptor), os.read(descriptor, _TITLE_BYTES)
+        found, opening = head(store, path, _TITLE_BYTES)
     except (FileNotFoundError, PermissionError) as error:
         return Details(path, 0, 0, f"({error.strerror})")
-    if found.st_size > len(head):  # the cut may have split a character
-        head = head.rpartition(b"\n")[0] or head.decode(errors="ignore").encode()
-    body = text.decode(head)
+    body = text.decode(opening)
     return Details(path, found.st_size, found.st_mtime_ns, "(not UTF-8 text)" if body is None else title_of(body))
+
+
+def head(store: Store, path: str, most_bytes: int) -> tuple[os.stat_result, bytes]:
+    """A file's first bytes, ending on a whole character."""
+    with disk.opened(store.at(path)) as descriptor:
+        found, opening = os.fstat(descriptor), os.read(descriptor, most_bytes)
+    if found.st_size > len(opening):
+        opening = opening[:-4] + opening[-4:].rstrip(_CONTINUATION_BYTES)[:-1]
+    return found, opening
 
 
 def title_of(body: str) -> str:
