@@ -1,7 +1,9 @@
 """Work that a prompt waits for only briefly."""
 
 import threading
+import time
 from collections.abc import Callable
+from concurrent import futures
 from concurrent.futures import Future
 from typing import TypeVar
 
@@ -22,8 +24,15 @@ def start(work: Callable[[], T]) -> Future[T]:
     return outcome
 
 
+def wait(outcome: Future[T], seconds: float) -> float:
+    """Until it ends, well or badly, or the time is up. Returns the seconds spent."""
+    began = time.monotonic()
+    futures.wait([outcome], seconds)
+    return time.monotonic() - began
+
+
 def result_within(outcome: Future[T], seconds: float) -> T | None:
     try:
-        return outcome.result(seconds)
+        return outcome.result(max(seconds, 0))
     except TimeoutError:
         return None

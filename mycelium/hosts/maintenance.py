@@ -1,14 +1,18 @@
 """The `maintenance` option: saying that tidying is due, and handing the agent what to tidy. No note is changed."""
 
 import os
+import time
 from collections import Counter
+from concurrent.futures import Future
 from contextlib import suppress
 
-from mycelium.hosts import quoting, state
-from mycelium.journal import clock, disk, text
+from mycelium.hosts import background, quoting, state
+from mycelium.journal import clock, disk, entries, logindex, text
 from mycelium.journal.store import Store
 
 _DAY = 86400 * clock.SECOND
+_WAIT_SECONDS = 1.0  # from the start of the look, so that later prompts never wait
+_LEFT_ALONE_DAYS = 30
 _STAMP = "tidying-"
 _NOUNS = {
     "outdated": "outdated note",
@@ -18,21 +22,49 @@ _NOUNS = {
 }
 
 
-def due(store: Store) -> str:
-    """What needs tidying, in a few words. Empty if nothing does, or if that was said in the last day."""
-    if _last_said(store) > clock.now() - _DAY:
-        return ""
+class Reminder:
+    """Looks for what needs tidying in the background, now and then once a day, since that reads every note."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._outcome: Future[str] | None = None
+        self._look()
+
+    def take(self, next_step: str) -> str:
+        """The line, for the one session that gets to say it today. Empty while the answer is not in."""
+        if self._looked_at < clock.now() - _DAY:
+            self._look()
+        outcome, self._outcome = self._outcome, None
+        if outcome is None:
+            return ""
+        due = background.result_within(outcome, self._began + _WAIT_SECONDS - time.monotonic())
+        if due is None:
+            self._outcome = outcome
+        if not due or not _claim_today(self._store):
+            return ""
+        return f"Memory tidying is due ({due}). It can wait for a pause in the work; {next_step}."
+
+    def _look(self) -> None:
+        last_said = _last_said(self._store)
+        is_too_soon = last_said > clock.now() - _DAY
+        self._looked_at, self._began = last_said if is_too_soon else clock.now(), time.monotonic()
+        self._outcome = None if is_too_soon else background.start(lambda: _due(self._store))
+
+
+def _due(store: Store) -> str:
     from mycelium.journal import advice
 
-    counts = Counter(finding.kind for finding in advice.findings(store))
-    return ", ".join(text.count(number, _NOUNS.get(kind, kind)) for kind, number in counts.items())
+    def last_tidied(log: logindex.LogView) -> int:
+        recent = log.entries([entries.REMARK], clock.now() - _LEFT_ALONE_DAYS * _DAY, b'"tidied"')
+        return next((entry.moment for entry in recent if entry.op == "tidied"), 0)
 
-
-def announce(store: Store, what: str, command: str) -> str:
-    """The line about what is `due`, for the one session that gets to say it today. `command` starts the tidying."""
-    if not what or not _claim_today(store):
+    tidied = logindex.consult(store, last_tidied)
+    if tidied > clock.now() - _DAY:
         return ""
-    return f"Memory tidying is due ({what}); it can wait until the task at hand is done: {command}"
+    # An old or long note that a recent tidying left alone was meant to stay.
+    settled = ("stale", "oversized") if tidied else ()
+    counts = Counter(finding.kind for finding in advice.findings(store) if finding.kind not in settled)
+    return ", ".join(text.count(number, _NOUNS.get(kind, kind)) for kind, number in counts.items())
 
 
 def briefing(store: Store) -> str:

@@ -1,6 +1,6 @@
 """The `nudge` option: a reminder to save, every N prompts without a write and after a compaction."""
 
-from mycelium.hosts import quoting, state
+from mycelium.hosts import state
 from mycelium.journal import clock, entries, logindex, settings, text
 from mycelium.journal.store import Store
 
@@ -29,7 +29,7 @@ def after_compaction(store: Store) -> str:
 
 
 def _reminder(occasion: str) -> str:
-    return quoting.reminder(f"{occasion}: {_ADVICE}")
+    return f"{occasion}: {_ADVICE}"
 
 
 def _has_written(store: Store, since: int) -> bool:

@@ -13,8 +13,6 @@ from mycelium.journal.errors import MyceliumError
 if TYPE_CHECKING:
     from mycelium.hosts.capture import Conversation
 
-_FINDINGS_SECONDS = 2.0
-
 
 def at_session_start(journal: Journal, folder: str, host: str, room: int, *, compacted: bool = False) -> str:
     """Reminders, then what hosts other than `host` remember, in at most `room` characters."""
@@ -23,14 +21,12 @@ def at_session_start(journal: Journal, folder: str, host: str, room: int, *, com
     def after_compaction() -> str:
         from mycelium.hosts import nudge
 
-        return nudge.after_compaction(store) if compacted else ""
+        return _reminder(nudge.after_compaction(store)) if compacted else ""
 
     def tidying() -> str:
-        from mycelium.hosts import background, maintenance, quoting
+        from mycelium.hosts import maintenance
 
-        what = background.result_within(background.start(lambda: maintenance.due(store)), _FINDINGS_SECONDS)
-        line = maintenance.announce(store, what or "", "`mycelium doctor` lists what to look at.")
-        return line and quoting.reminder(line)
+        return _reminder(maintenance.Reminder(store).take("`mycelium doctor` lists what to look at"))
 
     def of_peers() -> str:
         from mycelium.hosts import peer_files, peers
@@ -38,8 +34,8 @@ def at_session_start(journal: Journal, folder: str, host: str, room: int, *, com
         others = [other for other in peer_files.HOSTS if other != host]
         return peers.load(folder, min(room - len(reminders) - 1, peers.BUDGET_CHARS), others, notify=store.notify).text
 
-    reminders = _joined(attempt(journal, "nudge", after_compaction), attempt(journal, "maintenance", tidying))
-    return _joined(reminders if len(reminders) <= room else "", attempt(journal, "peers", of_peers))
+    reminders = _joined(_attempt(journal, "nudge", after_compaction), _attempt(journal, "maintenance", tidying))
+    return _joined(reminders if len(reminders) <= room else "", _attempt(journal, "peers", of_peers))
 
 
 def before_prompt(journal: Journal, prompt: str) -> str:
@@ -50,7 +46,7 @@ def before_prompt(journal: Journal, prompt: str) -> str:
         from mycelium.hosts import recall, state
 
         seen = state.read(store, "recall")
-        found = recall.Recaller(journal).recall(prompt, set(seen))
+        found = recall.Recaller(store).recall(prompt, set(seen))
         if found.keys:
             state.save(store, "recall", [*seen, *found.keys])
         return found.text
@@ -58,9 +54,9 @@ def before_prompt(journal: Journal, prompt: str) -> str:
     def nudged() -> str:
         from mycelium.hosts import nudge
 
-        return nudge.before_prompt(store)
+        return _reminder(nudge.before_prompt(store))
 
-    return _joined(attempt(journal, "recall", recalled), attempt(journal, "nudge", nudged))
+    return _joined(_attempt(journal, "recall", recalled), _attempt(journal, "nudge", nudged))
 
 
 def keep_conversation(journal: Journal, read: Callable[[], "Conversation"]) -> None:
@@ -71,16 +67,22 @@ def keep_conversation(journal: Journal, read: Callable[[], "Conversation"]) -> N
 
         return capture.capture(journal.store, read()).reason
 
-    attempt(journal, "capture", keep)
+    _attempt(journal, "capture", keep)
 
 
-def attempt(journal: Journal, option: str, work: Callable[[], str]) -> str:
+def _attempt(journal: Journal, option: str, work: Callable[[], str]) -> str:
     """Do an option's work if it is on. Its failure is told to the user, and stops neither the host nor another."""
     try:
         return work() if settings.is_on(journal.store, option) else ""
     except (MyceliumError, OSError) as error:
         journal.store.notify(f"{option} was skipped: {error}")
         return ""
+
+
+def _reminder(line: str) -> str:
+    from mycelium.hosts import quoting
+
+    return line and quoting.reminder(line)
 
 
 def _joined(*parts: str) -> str:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from mycelium.hosts import peer_files, quoting, state
@@ -15,6 +16,7 @@ BUDGET_CHARS = 16_000  # for all that one conversation is given
 PRINTED_CHARS = 28_000  # within what hosts show of a command's output
 _FRAME_CHARS = 150  # around the text of one file: its label aside, and the line that says what was cut
 _NAMES_CHARS = 400
+_POINTERS_CHARS = 1000  # of the budget, kept for naming the projects that no longer fit
 _LEAST_CHARS = 200
 _CREDENTIAL_CHARS = 32_000  # looked at beyond a cut, so that a credential across it is still recognised
 
@@ -39,10 +41,13 @@ class Loaded(NamedTuple):
     text: str
     labels: list[str]
 
+    def as_json(self) -> dict[str, object]:
+        return self._asdict() | {"chars": quoting.length(self.text)}
+
 
 def load(
     folder: str,
-    room: int = BUDGET_CHARS,
+    room: int = BUDGET_CHARS - _POINTERS_CHARS,
     hosts: Collection[str] = tuple(HOSTS),
     *,
     is_working_folder: bool = True,
@@ -59,6 +64,22 @@ def load(
     return Loaded(project, quoting.wrap("peers", heading + body) if body else "", labels)
 
 
+def load_touched(path: str, spent: Mapping[str, int], notify: Notify = silent) -> Loaded:
+    """For a path that a file tool touched. `spent` has the characters given for each project so far."""
+    path = os.path.realpath(path)
+    project = peer_files.project_of(path if os.path.isdir(path) else os.path.dirname(path))
+    if project in spent:
+        return Loaded(project, "", [])
+    whole, room = load(project, is_working_folder=False, notify=notify), BUDGET_CHARS - sum(spent.values())
+    if not whole.text or quoting.length(whole.text) <= room - _POINTERS_CHARS:
+        return whole
+    if (part := load(project, room - _POINTERS_CHARS, is_working_folder=False)).text:
+        return part
+    command = quoting.label(shlex.join(["mycelium", "peers", project]))
+    pointer = quoting.wrap("peers", f"Other agents remember this project too, but no room is left. See: {command}")
+    return Loaded(project, pointer if quoting.length(pointer) <= room else "", [])
+
+
 def describe(project: str, notify: Notify = silent) -> str:
     """As `mycelium peers` prints it."""
     return _fit(_memories(project, HOSTS, notify), PRINTED_CHARS, topics=True)[0].lstrip("\n")
@@ -66,7 +87,8 @@ def describe(project: str, notify: Notify = silent) -> str:
 
 def as_json(project: str, notify: Notify = silent) -> dict[str, object]:
     """As `mycelium peers --format json` prints it. Every file is named, even once there is no room for its text."""
-    files, room = [], PRINTED_CHARS
+    files: list[object] = []
+    room = PRINTED_CHARS
     for source in map(_source, _memories(project, HOSTS, notify)):
         whole = quoting.without_credentials(source.text[: room + _CREDENTIAL_CHARS])
         shown = quoting.head(whole, room)

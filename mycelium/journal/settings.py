@@ -48,6 +48,8 @@ def is_on(store: Store, key: str) -> bool:
 
 def put(store: Store, key: str, value: str) -> None:
     setting, value = _named(key), value.strip().lower()
+    if setting.takes_number and value.isascii() and value.isdigit():
+        value = value.lstrip("0") or setting.default  # 0 means never, or no minimum
     if not setting.accepts(value):
         raise BadInput(f"{key} takes {setting.choices}, not {text.clip(value, 40)!r}")
     userconfig.put(store.root, key, value)
