@@ -1,0 +1,42 @@
+"""Pi's own `write` and `edit` in the journal."""
+
+from mycelium import Journal
+from tests.support.cli import logged
+from tests.support.pi import Sandbox, bash, call
+
+
+def test_a_note_is_saved_and_logged_under_the_agents_name(box: Sandbox) -> None:
+    note = str(box.global_journal / "db.md")
+    box.run(
+        [
+            bash('echo "by hand" > "$MYCELIUM_MOUNT/db.md"'),
+            call("write", path=note, content="one\ntwo\n"),
+            call("edit", path=note.replace(str(box.home), "~"), edits=[{"oldText": "one", "newText": "1"}]),
+            call("edit", path=note, edits=[{"oldText": "absent", "newText": "x"}]),
+            call("write", path="code.py", content="not a note"),
+        ]
+    )
+    changes = [entry for entry in logged(box.global_journal) if entry.get("path") == "db.md"]
+    journal = Journal(box.global_journal)
+    kept = [(entry["agent_id"], journal.read("db.md", version=entry["version"]).content) for entry in changes]
+    assert kept == [("external", b"by hand\n"), ("pi-agent", b"one\ntwo\n"), ("pi-agent", b"1\ntwo\n")]
+    assert (box.project / "code.py").read_text() == "not a note"
+
+
+def test_edits_of_one_note_in_one_batch_are_all_the_agents(box: Sandbox) -> None:
+    note = box.global_journal / "list.md"
+    edits = [call("edit", path=str(note), edits=[{"oldText": word, "newText": word.upper()}]) for word in "abc"]
+    box.run([call("write", path=str(note), content="a b c"), edits])
+    changes = [entry for entry in logged(box.global_journal) if entry.get("path") == "list.md"]
+    assert {entry["agent_id"] for entry in changes} == {"pi-agent"}
+    assert Journal(box.global_journal).read("list.md", version=changes[-1]["version"]).content == b"A B C"
+
+
+def test_a_reserved_path_is_blocked_with_the_reason(box: Sandbox) -> None:
+    (box.project / "link").symlink_to(box.global_journal)
+    paths = [f"{box.global_journal}/_activity/x.jsonl", "link/_new.md", (box.global_journal / "_lock").as_uri()]
+    run = box.run([*(call("write", path=path, content="x") for path in paths), call("write", path="_ok", content="x")])
+    assert [result.is_error for result in run.tool_results] == [True, True, True, False]
+    assert all("reserved" in result.text for result in run.tool_results[:3])
+    assert not (box.global_journal / "_new.md").exists()
+    assert not (box.global_journal / "_activity" / "x.jsonl").exists()
