@@ -43,6 +43,10 @@ def text_of(content: str | list[Json] | None) -> str:
     return "".join(part.get("text", "") for part in content) if isinstance(content, list) else content or ""
 
 
+def _exit_code(structured: object) -> int | None:
+    return structured.get("exit_code") if isinstance(structured, dict) else None
+
+
 @dataclass
 class ToolResult:
     name: str
@@ -66,7 +70,7 @@ class Run:
                 event["toolName"],
                 text_of(event["result"].get("content")),
                 event["isError"],
-                (event["result"].get("structuredContent") or {}).get("exit_code"),
+                _exit_code(event["result"].get("structuredContent")),
             )
             for event in self.events
             if event.get("type") == "tool_execution_end"
