@@ -10,7 +10,7 @@ from mycelium.search import feedback, scoring, terms
 from mycelium.search.database import SECTION_BITS
 from mycelium.search.sections import Place
 from mycelium.search.sources import Sources
-from mycelium.search.terms import Term
+from mycelium.search.terms import Term, Terms
 
 TRANSCRIPTS = "sessions/"
 _LOOKED_AT = 40
@@ -27,6 +27,7 @@ class Candidate(NamedTuple):
     score: float
     line: int  # of the best passage, counted from 0 in the section
     held: list[Term]
+    offset: int | None = None  # of the passage to show instead, where meaning found a better one than words
 
 
 class Scope(NamedTuple):
@@ -39,37 +40,37 @@ class Scope(NamedTuple):
 class Finder:
     """FTS5 picks sections by BM25, and `scoring` then ranks those few."""
 
-    def __init__(self, sql: sqlite3.Connection, sources: Sources, scope: Scope, asked: list[Term]) -> None:
+    def __init__(self, sql: sqlite3.Connection, sources: Sources, scope: Scope, asked: Terms) -> None:
         self._sql = sql
         self._sources = sources
         self._scope = scope
-        self._asked = asked
+        self._asked = asked.known
+        self.full_weight = asked.weight
         sections, length = sql.execute("SELECT sections, length FROM totals").fetchone()
-        self._mean_length = length / sections if sections else 1.0
+        self._scorer = scoring.Scorer(asked, length / sections if sections else 1.0)
 
     def find(self, limit: int) -> list[Candidate]:
-        wanted = max(_LOOKED_AT, limit * 2)
         # FTS5 gives no weight to a word that half the sections hold, so it is spared those unless they are needed.
         telling = [term for term in self._asked if term.share < 0.5]
-        picked = self._pick(telling, wanted)
+        picked = self._pick(telling, limit)
         notes = {name for _, name, _ in picked if not name.startswith(TRANSCRIPTS)}
         if len(notes) <= limit and len(telling) < len(self._asked):
-            picked = self._pick(self._asked, wanted)
+            picked = self._pick(self._asked, limit)
         return [self.weigh(*section) for section in picked]
 
-    def _pick(self, some: list[Term], wanted: int) -> list[tuple[int, str, int]]:
+    def _pick(self, some: list[Term], limit: int) -> list[tuple[int, str, int]]:
         forms = dict.fromkeys(form for term in some for form in term.sought)
         query = (
             "SELECT sections.rowid, name, modified FROM sections JOIN sources "
             f"ON id = sections.rowid >> {SECTION_BITS} WHERE sections MATCH ? "
             "ORDER BY bm25(sections, 2.0, 1.0), modified DESC, name, sections.rowid"
         )
-        return list(self.within_scope(self._sql.execute(query, (terms.expression(forms),)) if forms else (), wanted))
+        return list(self.within_scope(self._sql.execute(query, (terms.expression(forms),)) if forms else (), limit))
 
-    def within_scope(self, rows: Iterable[tuple[int, bytes, int]], wanted: int) -> Iterator[tuple[int, str, int]]:
-        """The first sections of so many notes, and of at most as many transcripts besides."""
+    def within_scope(self, rows: Iterable[tuple[int, bytes, int]], limit: int) -> Iterator[tuple[int, str, int]]:
+        """The first sections of enough notes, and of at most as many transcripts besides."""
         taken: dict[str, int] = {}
-        room = {True: wanted, False: wanted}
+        room = dict.fromkeys((True, False), max(_LOOKED_AT, limit * 2))
         for section, key, modified in rows:
             name = os.fsdecode(key)
             if not self.admits(name, modified):
@@ -95,7 +96,7 @@ class Finder:
     def weigh(self, section: int, name: str, modified: int) -> Candidate:
         query = "SELECT title, words, start, size, line, checksum FROM sections WHERE rowid = ?"
         title, words, *place = self._sql.execute(query, (section,)).fetchone()
-        score, start, held = scoring.match(title, words, self._asked, self._mean_length)
+        score, start, held = self._scorer.match(title, words, is_first=place[0] == 0)
         return Candidate(section, name, modified, Place(*place), score, words.count("\n", 0, start), held)
 
 

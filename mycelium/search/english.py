@@ -32,6 +32,11 @@ _IRREGULAR = """
 """
 
 
+def is_filler(word: str, following: str) -> bool:
+    """A word that shapes a question and says nothing of its subject."""
+    return word in STOP_WORDS or (following == "of" and word.removesuffix("s") in ("kind", "type", "sort"))
+
+
 def other_forms(word: str) -> list[str]:
     """`bought` for `buy`, and the reverse."""
     at = _IRREGULAR.find(f" {word} ")

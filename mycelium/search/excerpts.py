@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from mycelium.journal import text
 from mycelium.search import scoring, words
 from mycelium.search.terms import Term
 
@@ -11,29 +10,30 @@ _WRAPPED_CHARS = 60
 _LONG_TOKEN_CHARS = 40
 
 
-def excerpt(body: str, line: int, terms: Sequence[Term], size: int) -> tuple[int, str]:
-    """About `size` bytes from the passage on this line of the body, and the line on which they start.
-
-    Lines are counted from 0 here.
-    """
-    body = text.fold(body)
+def locate(body: str, line: int, terms: Sequence[Term], size: int) -> int:
+    """Where an excerpt of `size` bytes should start, for the passage that begins on this line, counted from 0."""
     start = len(body) - len(body.split("\n", line)[-1])
     line_end = body.find("\n", start) % (len(body) + 1)
     region = body[start : line_end + scoring.PASSAGE_CHARS]
-    width = max(1, size * len(region) // max(1, len(region.encode())))
-    hits = _hits(region, terms)
-    if hits:
-        at = start + scoring.best_passage(hits, terms, [0.0] * len(terms), width * 3 // 4)[1]
-        last = max(start + hit[0] for hit in hits if start + hit[0] < at + width * 3 // 4)
-        start = _lead_in(body, at, max(0, last + width // 4 - width))
-    start += len(body[start:]) - len(body[start:].lstrip())
-    return body.count("\n", 0, start), ("…" if body[:start].rpartition("\n")[2].strip() else "") + _clip(
-        body[start:], size
-    )
+    hits = [(start + at, number, strength) for at, number, strength in _hits(region, terms)]
+    if not hits:
+        return start
+    # The last quarter is kept for what follows the match.
+    width = max(1, size * len(region) // len(region.encode()) * 3 // 4)
+    first = scoring.best_window(hits, [term.weight for term in terms], [0.0] * len(terms), width)[1]
+    last = max(at for at, _, _ in hits if at < first + width)
+    return _lead_in(body, first, max(0, last - width))
+
+
+def excerpt(body: str, start: int, size: int) -> tuple[int, str]:
+    """The line on which the excerpt starts, counted from 0, and its text."""
+    rest = body[start:].lstrip()
+    before = body[: len(body) - len(rest)]
+    return before.count("\n"), ("…" if before.rpartition("\n")[2].strip() else "") + _clip(rest, size)
 
 
 def _hits(region: str, terms: Sequence[Term]) -> list[scoring.Hit]:
-    """As `scoring.hits_in`, but with offsets into the text itself."""
+    """Offsets are into the text itself, not into its words."""
     standing_for = {form: (n, strength) for n, term in enumerate(terms) for form, strength in term.forms.items()}
     reader, hits, at = words.Reader(), [], 0
     for token in region.replace("\n", " ").split(" "):

@@ -1,14 +1,15 @@
 """`search`: the passages that best answer a query."""
 
 import os
+from collections.abc import Callable
 
 from mycelium.journal import clock, entries, limits, logindex, notes, paths, text
-from mycelium.journal.errors import BadInput
+from mycelium.journal.errors import BadInput, MyceliumError
 from mycelium.journal.evolution import Evolution
 from mycelium.journal.logindex import LogView
 from mycelium.journal.store import ACTIVITY, Progress, Store, silent
 from mycelium.search import candidates, excerpts, feedback, index, terms
-from mycelium.search.candidates import Candidate, Scope
+from mycelium.search.candidates import Candidate, Finder, Scope
 from mycelium.search.database import Database
 from mycelium.search.results import Result, Results
 from mycelium.search.sources import Sources
@@ -36,6 +37,7 @@ def search(
         raise BadInput("--limit must be at least 1")
     limits.check_size("the query", len(query.encode(errors="replace")), limits.RATIONALE_BYTES)
     scope = Scope(_place(store, path), clock.parse_since(since) if since else None)
+    by_meaning = _by_meaning(store, query, limit, progress) if semantic else None
     verdicts: dict[str, str] = {}
 
     def survey() -> Sources:
@@ -48,9 +50,9 @@ def search(
         return Sources(store, evolution.active())
 
     def answer(database: Database, sources: Sources) -> tuple[Results, list[str]]:
-        (sections,) = database.sql.execute("SELECT sections FROM totals").fetchone()
-        asked = terms.parse(database.sql, query, sections)
-        found = candidates.Finder(database.sql, sources, scope, asked.known).find(limit)
+        asked = terms.parse(database.sql, query)
+        finder = Finder(database.sql, sources, scope, asked)
+        found = by_meaning(database, sources, finder) if by_meaning else finder.find(limit)
         ordered = candidates.in_order(found, verdicts)
         shown = ordered[:limit]
         sizes = _text_sizes([sources.path_of(candidate.name) for candidate in shown], limit)
@@ -62,6 +64,25 @@ def search(
     for hint in filter(None, hints):
         store.notify(hint)
     return results
+
+
+def _by_meaning(
+    store: Store, query: str, limit: int, progress: Progress
+) -> Callable[[Database, Sources, Finder], list[Candidate]]:
+    try:
+        from mycelium.search import embedding, semantic
+    except ImportError as error:
+        raise MyceliumError(
+            f"--semantic needs the extra `semantic` ({error.name} is missing), which the single binary does not carry; "
+            "run `pip install '.[semantic]'` in a clone of Mycelium, or search without it"
+        ) from None
+    model = embedding.load(store.notify)
+
+    def find(database: Database, sources: Sources, finder: Finder) -> list[Candidate]:
+        semantic.embed_missing(database, sources, model, finder, progress)
+        return semantic.fuse(database, model, query, finder, limit)
+
+    return find
 
 
 def _place(store: Store, typed: str) -> str:
@@ -82,9 +103,10 @@ def _text_sizes(shown: list[str], limit: int) -> list[int]:
 
 
 def _result(sources: Sources, found: Candidate, asked: Terms, size: int) -> Result:
-    body = sources.text_at(found.name, found.place)
+    body = text.fold(sources.text_at(found.name, found.place))
     event = sources.entries.get(found.name)
-    line, shown = excerpts.excerpt(body, found.line, asked.known, size)
+    start = excerpts.locate(body, found.line, asked.known, size) if found.offset is None else found.offset
+    line, shown = excerpts.excerpt(body, start, size)
     line = event.entry.line if event else found.place.line + line
     held = [term for term in found.held if not term.typed]
     coverage = min(1.0, sum(term.weight for term in held) / asked.weight) if held else 0.0
@@ -104,7 +126,11 @@ def _unsearched(database: Database, sources: Sources, place: str) -> str:
 
 
 def _guesses(asked: Terms) -> str:
-    return "; ".join(f"no note has {term.typed!r}, so searched for {term.word!r}" for term in asked.known if term.typed)
+    guesses: dict[str, list[str]] = {}
+    for term in asked.known:
+        guesses.setdefault(term.typed, []).append(term.word)
+    said = [f"{' '.join(meant)!r} for {typed!r}" for typed, meant in guesses.items() if typed]
+    return f"searched {', '.join(said)}, which no note has" if said else ""
 
 
 def _outdated(shown: list[Candidate], verdicts: dict[str, str]) -> str:

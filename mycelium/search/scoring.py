@@ -3,17 +3,25 @@
 Offsets and lengths are in characters of the section's words, as `words.Reader` gives them.
 """
 
-from collections.abc import Sequence
+from itertools import pairwise
+from os.path import commonprefix
 from typing import NamedTuple
 
-from mycelium.search.terms import Term
+from mycelium.search.terms import Term, Terms
 
 PASSAGE_CHARS = 400
-_SATURATION = 1.2
-_LENGTH_EFFECT = 0.75
+_SENTENCE_CHARS = 120
+_PAIR_CHARS = 25
 _TITLE_COUNT = 2.0
-_PASSAGE_SATURATION = 0.6
-_PASSAGE_SHARE = 0.6
+# BM25's k1 and b. In a window, which has one length, a repeated word adds less.
+_SATURATION, _LENGTH_EFFECT = 1.6, 0.75
+_WINDOW_SATURATION = 1.0
+# What each kind of evidence adds to the score.
+_WHOLE = 0.4
+_PASSAGE = 0.6
+_SENTENCE = 0.3
+_PAIR = 0.4
+_OPENING = 0.2
 
 Hit = tuple[int, int, float]  # where, which term, and how well the word stands for it
 
@@ -24,39 +32,78 @@ class Match(NamedTuple):
     held: list[Term]  # by that passage and the title
 
 
-def hits_in(words: str, terms: Sequence[Term]) -> list[Hit]:
-    hits = []
-    for number, term in enumerate(terms):
-        for form, strength in term.forms.items():
-            needle = f" {form} "
-            at = words.find(needle)
+class Scorer:
+    def __init__(self, asked: Terms, mean_length: float) -> None:
+        self._terms = asked.known
+        self._weights = [term.weight for term in asked.known]
+        self._mean_length = mean_length
+        self._needles = [
+            (needle, number, term.forms) for number, term in enumerate(asked.known) for needle in _needles(term)
+        ]
+
+    def match(self, title: str, words: str, *, is_first: bool) -> Match:
+        """BM25 of the section, its best passage and its best sentence, each with the title. Words add more if they
+        are side by side as in the query, or in the note's opening."""
+        weights, title_hits, hits = self._weights, self._hits(title), self._hits(words)
+        if not hits and not title_hits:
+            return Match(0.0, 0, [])
+        in_title = [0.0] * len(weights)
+        for _, number, strength in title_hits:
+            in_title[number] = max(in_title[number], _TITLE_COUNT * strength)
+        counts = in_title.copy()
+        for _, number, strength in hits:
+            counts[number] += strength
+        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(words) / self._mean_length)
+        passage, start = best_window(hits, weights, in_title, PASSAGE_CHARS)
+        opening = {number: strength for at, number, strength in hits if at < PASSAGE_CHARS} if is_first else {}
+        score = (
+            _WHOLE * (1 + _SATURATION) * _saturated(weights, counts, damping)
+            + _PASSAGE * passage
+            + _SENTENCE * best_window(hits, weights, in_title, _SENTENCE_CHARS)[0]
+            + _PAIR * (self._pairs(hits) + self._pairs(title_hits))
+            + _OPENING * sum([weights[number] * strength for number, strength in opening.items()])
+        )
+        near = {number for at, number, _ in hits if start <= at < start + PASSAGE_CHARS}
+        return Match(score, start, [term for n, term in enumerate(self._terms) if n in near or in_title[n]])
+
+    def _hits(self, words: str) -> list[Hit]:
+        hits = []
+        find = words.find
+        for needle, number, forms in self._needles:
+            at = find(needle)
             while at >= 0:
-                hits.append((at, number, strength))
-                at = words.find(needle, at + 1)
-    return sorted(hits)
+                end = find(" ", at + 1)
+                if strength := forms.get(words[at + 1 : end]):
+                    hits.append((at, number, strength))
+                at = find(needle, end)
+        hits.sort()
+        return hits
+
+    def _pairs(self, hits: list[Hit]) -> float:
+        pairs = {
+            number: min(self._weights[number] * strength, self._weights[following] * its_strength)
+            for (at, number, strength), (then, following, its_strength) in pairwise(hits)
+            if following == number + 1 and 0 < then - at <= _PAIR_CHARS
+        }
+        return sum(pairs.values())
 
 
-def match(title: str, words: str, terms: Sequence[Term], mean_length: float) -> Match:
-    """BM25 of the whole section, mixed with that of its best passage."""
-    in_title = [0.0] * len(terms)
-    for _, number, strength in hits_in(title, terms):
-        in_title[number] = max(in_title[number], _TITLE_COUNT * strength)
-    hits = hits_in(words, terms)
-    counts = in_title.copy()
-    for _, number, strength in hits:
-        counts[number] += strength
-    damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(words) / mean_length)
-    whole = (1 + _SATURATION) * sum([t.weight * n / (n + damping) for t, n in zip(terms, counts, strict=True)])
-    passage, start = best_passage(hits, terms, in_title, PASSAGE_CHARS)
-    near = {number for at, number, _ in hits if start <= at < start + PASSAGE_CHARS}
-    held = [term for number, term in enumerate(terms) if number in near or in_title[number]]
-    return Match(_PASSAGE_SHARE * passage + (1 - _PASSAGE_SHARE) * whole, start, held)
+def _needles(term: Term) -> list[str]:
+    """Forms that begin alike are looked for in one pass."""
+    alike: dict[str, list[str]] = {}
+    for form in term.forms:
+        alike.setdefault(f"{form} "[:4], []).append(f" {form} ")
+    return [commonprefix(forms) for forms in alike.values()]
 
 
-def best_passage(hits: list[Hit], terms: Sequence[Term], given: list[float], width: int) -> tuple[float, int]:
-    """The score and start of the best window. `given` counts the terms that every window holds."""
-    counts, weights, damping = given.copy(), [term.weight for term in terms], _PASSAGE_SATURATION
-    score = best = sum([weight * count / (count + damping) for weight, count in zip(weights, counts, strict=True)])
+def _saturated(weights: list[float], counts: list[float], damping: float) -> float:
+    return sum([weight * count / (count + damping) for weight, count in zip(weights, counts, strict=True)])
+
+
+def best_window(hits: list[Hit], weights: list[float], given: list[float], width: int) -> tuple[float, int]:
+    """The score and start of the best stretch of this width. `given` counts the terms that every stretch holds."""
+    counts, damping = given.copy(), _WINDOW_SATURATION
+    score = best = _saturated(weights, counts, damping)
     start = left = 0
     for at, number, strength in hits:
         count = counts[number]

@@ -3,17 +3,20 @@
 import math
 import sqlite3
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from mycelium.search import english, vocabulary, words
 
 _MOST_WORDS = 200
 _MOST_TERMS = 32
-_MOST_CORRECTIONS = 4
-_MOST_RELATIVES = 8
-_PART = 0.5
-_RELATIVE = 0.5
-_CORRECTION = 0.6
+_MOST_GUESSES = 6
+_LEAST_WEIGHT = 0.4  # of a word that every note holds
+# How much a word in a note counts for a word of the query.
+_OTHER_FORM = 0.8  # deployed for deploying
+_RELATIVE = 0.6  # config for configuration, and the reverse
+_WHOLE = 0.5  # getUser, besides what its parts count
+_GUESS = 0.6
 
 
 class Term(NamedTuple):
@@ -25,41 +28,45 @@ class Term(NamedTuple):
     weight: float  # greater for a rarer word
     share: float  # of the sections that hold it
     typed: str = ""  # the word that matched nothing, if this one is a guess at it
+    is_absent: bool = False  # only its relatives are in the notes
 
 
 class Terms(NamedTuple):
     known: list[Term]  # in the query's order
     weight: float  # of all its words, known or not
-    has_words: bool
 
 
-def parse(sql: sqlite3.Connection, query: str, sections: int) -> Terms:
+def parse(sql: sqlite3.Connection, query: str) -> Terms:
     asked = _asked(query)
-    lookup = _Lookup(sql, sections)
+    lookup = _Lookup(sql)
+    compounds = lookup.compounds(list(asked))
     by_stem = {}
     for (word, strength), stem in zip(asked.items(), vocabulary.stems(list(asked)), strict=True):
         if stem not in by_stem:
-            by_stem[stem] = lookup.term(word, stem, strength)
+            by_stem[stem] = lookup.term(word, stem, strength, compounds.get(word, []))
     found = list(by_stem.values())
-    weight = sum(term.weight for term in found)
     is_lost = not any(term.share for term in found)
-    unknown = [at for at, term in enumerate(found) if not term.share and asked[term.word] == 1]
-    for at in unknown[:_MOST_CORRECTIONS]:
-        found[at] = lookup.correct(found[at].word, is_lost=is_lost) or found[at]
-    known = [term for term in found if term.share]
+    doubtful = [term.word for term in found if term.is_absent and asked[term.word] == 1][:_MOST_GUESSES]
+    known = [
+        chosen
+        for term in found
+        for chosen in (term.word in doubtful and lookup.guess(term, is_lost=is_lost)) or [term]
+        if chosen.share
+    ]
     rarest = {term.word for term in sorted(known, key=lambda term: -term.weight)[:_MOST_TERMS]}
-    return Terms([term for term in known if term.word in rarest], weight, bool(asked))
+    return Terms([term for term in known if term.word in rarest], sum(term.weight for term in found))
 
 
 def _asked(query: str) -> dict[str, float]:
     """The words that carry the query's meaning. Stop words do so only when there are no others."""
     every: dict[str, float] = {}
     content: dict[str, float] = {}
-    for token in query.split():
-        is_acronym = len(token) > 1 and token.isupper() and not query.isupper() and token not in ("AND", "OR", "NOT")
+    has_lower_case = not query.isupper()
+    for token, following in pairwise([*query.split(), ""]):
+        is_acronym = len(token) > 1 and token.isupper() and has_lower_case and token not in ("AND", "OR", "NOT")
         for word, strength in _words(token):
             every[word] = max(strength, every.get(word, 0))
-            if is_acronym or word not in english.STOP_WORDS:
+            if is_acronym or not english.is_filler(word, following):
                 content[word] = every[word]
         if len(content) >= _MOST_WORDS:
             break
@@ -72,7 +79,7 @@ def _words(token: str) -> Iterator[tuple[str, float]]:
             yield from ((pair, 1) for pair in words.pairs(whole))
             yield from ((char, 1) for char in _lone_ideographs(whole))
         else:
-            yield whole, _PART if parts else 1
+            yield whole, _WHOLE if parts else 1
             yield from ((part, 1) for part in parts)
 
 
@@ -88,24 +95,53 @@ def expression(forms: Iterable[str]) -> str:
 
 
 class _Lookup:
-    def __init__(self, sql: sqlite3.Connection, sections: int) -> None:
+    def __init__(self, sql: sqlite3.Connection) -> None:
         self._sql = sql
-        self._sections = sections
+        self._sections: int = sql.execute("SELECT sections FROM totals").fetchone()[0]
 
-    def term(self, word: str, stem: bytes, strength: float) -> Term:
-        forms = dict.fromkeys([word, *vocabulary.forms(self._sql, stem)], 1.0)
-        irregular = dict.fromkeys(other for form in forms for other in english.other_forms(form) if other not in forms)
-        forms |= dict.fromkeys(irregular, 1.0)
+    def compounds(self, asked: list[str]) -> dict[str, list[str]]:
+        """`lockfile`, for both words of `lock file`."""
+        found: dict[str, list[str]] = {}
+        for pair in pairwise(asked):
+            if (joined := "".join(pair)) not in asked and vocabulary.has(self._sql, joined):
+                for word in pair:
+                    found.setdefault(word, []).append(joined)
+        return found
+
+    def term(self, word: str, stem: bytes, strength: float, compounds: list[str]) -> Term:
+        regular = [word, *vocabulary.forms(self._sql, stem)]
+        irregular = [other for form in regular for other in english.other_forms(form) if other not in regular]
+        forms = dict.fromkeys(regular + irregular, _OTHER_FORM) | {word: 1.0}
+        sought = [word, *dict.fromkeys(irregular)]
+        holding = widely = self._holding(sought)
+        related = vocabulary.relatives(self._sql, word, stem) | {compound: compound.encode() for compound in compounds}
+        if related := {other: its_stem for other, its_stem in related.items() if other not in forms}:
+            sought += {its_stem: other for other, its_stem in related.items()}.values()
+            widely = self._holding(sought)
+            # A common relative of a rare word must not count as rare.
+            forms |= dict.fromkeys(related, _RELATIVE * self._rarity(widely) / self._rarity(holding))
+        weight = strength * self._rarity(holding)
+        return Term(word, forms, sought, weight, widely / max(1, self._sections), is_absent=not holding)
+
+    def _holding(self, any_of: list[str]) -> int:
         query = "SELECT count(*) FROM sections WHERE sections MATCH ?"
-        (holding,) = self._sql.execute(query, (expression([word, *irregular]),)).fetchone()
-        rarity = math.log(1 + (self._sections - holding + 0.5) / (holding + 0.5))
-        return Term(word, forms, [word, *irregular], strength * rarity, holding / max(1, self._sections))
+        return int(self._sql.execute(query, (expression(any_of),)).fetchone()[0])
 
-    def correct(self, typed: str, *, is_lost: bool) -> Term | None:
-        """A guess is bolder when the query would otherwise find nothing."""
+    def _rarity(self, holding: int) -> float:
+        return _LEAST_WEIGHT + math.log((self._sections + 1) / (holding + 0.5))
+
+    def guess(self, absent: Term, *, is_lost: bool) -> list[Term]:
+        """What was meant by a word that no note has. A guess is bolder when the query would otherwise find nothing."""
+        typed = absent.word
         if not typed.isalpha() or len(typed) < (3 if is_lost else 4) or words.is_unspaced(typed[0]):
-            return None
-        word = vocabulary.nearest(self._sql, typed, 2 if len(typed) >= (5 if is_lost else 7) else 1)
-        if word is None:
-            return None
-        return self.term(word, vocabulary.stems([word])[0], _CORRECTION)._replace(typed=typed)
+            return []
+        halves = next((pair for pair in vocabulary.halves(self._sql, typed) if self._holding([" ".join(pair)])), None)
+        nearest = (
+            None if halves else vocabulary.nearest(self._sql, typed, 2 if len(typed) >= (5 if is_lost else 7) else 1)
+        )
+        meant = halves or ([nearest] if nearest else [])
+        guesses = [self.term(word, stem, _GUESS, []) for word, stem in zip(meant, vocabulary.stems(meant), strict=True)]
+        if nearest and absent.share:  # its relatives still count
+            (guess,) = guesses
+            guesses = [guess._replace(forms=absent.forms | guess.forms, sought=absent.sought + guess.sought)]
+        return [guess._replace(typed=typed) for guess in guesses]

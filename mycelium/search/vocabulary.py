@@ -2,14 +2,16 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from mycelium.search import words
+from mycelium.search import english, words
 from mycelium.search.database import TOKENIZER
 
 _LONGEST = 32
-_MOST_COMPLETIONS = 200
+_SHORTEST_ROOT = 4
+_SHORTEST_HALF = 3
+_MOST_RELATIVES = 16
 # `x & (x - 1)` clears one bit, so these hold if at most two letters of one word are absent from the other.
 _AT_MOST_TWO = "(({0}) & (({0}) - 1)) & ((({0}) & (({0}) - 1)) - 1) = 0"
 
@@ -45,10 +47,28 @@ def forms(sql: sqlite3.Connection, stem: bytes) -> list[str]:
     return [word for (word,) in sql.execute("SELECT word FROM vocabulary WHERE stem = ?", (stem,))]
 
 
-def completions(sql: sqlite3.Connection, start: str) -> list[str]:
-    """The words that begin so, the most used first."""
-    query = "SELECT word FROM vocabulary WHERE word > ?1 AND word < ?1 || char(1114111) ORDER BY uses DESC, word"
-    return [word for (word,) in sql.execute(f"{query} LIMIT {_MOST_COMPLETIONS}", (start,))]
+def has(sql: sqlite3.Connection, word: str) -> bool:
+    return sql.execute("SELECT 1 FROM vocabulary WHERE word = ?", (word,)).fetchone() is not None
+
+
+def relatives(sql: sqlite3.Connection, word: str, stem: bytes) -> dict[str, bytes]:
+    """The most used words that begin with this one's stem, or whose stem it begins with, and their stems."""
+    root = stem.decode(errors="ignore")
+    if len(root) < _SHORTEST_ROOT or not word.isalpha():
+        return {}
+    starts = [word[:size].encode() for size in range(_SHORTEST_ROOT + 1, len(word))]
+    query = (
+        "SELECT word, stem FROM vocabulary WHERE word BETWEEN ?1 AND ?1 || char(1114111) "
+        f"OR stem IN ({','.join('?' * len(starts))}) ORDER BY uses DESC, word LIMIT {_MOST_RELATIVES}"
+    )
+    found = sql.execute(query, (root, *starts))
+    return {other: its_stem for other, its_stem in found if other not in english.STOP_WORDS}
+
+
+def halves(sql: sqlite3.Connection, word: str) -> Iterator[list[str]]:
+    """Each way to read a word as two known ones."""
+    pairs = ([word[:at], word[at:]] for at in range(_SHORTEST_HALF, len(word) - _SHORTEST_HALF + 1))
+    return (pair for pair in pairs if has(sql, pair[0]) and has(sql, pair[1]))
 
 
 def nearest(sql: sqlite3.Connection, typed: str, most_edits: int) -> str | None:

@@ -1,0 +1,103 @@
+"""`--semantic`: how near each passage is to the query in meaning, and what that adds to its score."""
+
+import os
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from mycelium.journal import text
+from mycelium.journal.store import Progress
+from mycelium.search.candidates import Candidate, Finder
+from mycelium.search.database import SECTION_BITS, Database
+from mycelium.search.embedding import Model
+from mycelium.search.sections import Place
+from mycelium.search.sources import Sources
+
+_PASSAGE_CHARS = 500
+_SAVE_EVERY_SECONDS = 2.0
+_LEAST_SIMILARITY = 0.15  # below this, a passage that shares no word is no match
+_MEANING = 1.5
+_SOURCE = f"JOIN sources ON sources.id = {{}} >> {SECTION_BITS}"
+
+
+def fuse(database: Database, model: Model, query: str, finder: Finder, limit: int) -> list[Candidate]:
+    """The finder's candidates and the nearest in meaning, each scored by both."""
+    wanted, layout = model.embed(query), _layout(model)
+    nearest: dict[int, tuple[float, int]] = {}
+    rows = []
+    select = f"SELECT section, name, modified, vectors FROM vectors {_SOURCE.format('section')} WHERE model = ?"
+    for section, key, modified, blob in database.sql.execute(select, (model.key,)):
+        passages = np.frombuffer(blob, layout)
+        if len(passages):
+            similarities = passages["vector"].astype(np.float32) @ wanted * passages["scale"]
+            best = int(similarities.argmax())
+            nearest[section] = (float(similarities[best]), int(passages["offset"][best]))
+            if nearest[section][0] >= _LEAST_SIMILARITY:
+                rows.append((section, key, modified))
+    rows.sort(key=lambda row: (-nearest[row[0]][0], row[1], row[0]))
+    found = {candidate.section: candidate for candidate in finder.find(limit)}
+    found |= {row[0]: finder.weigh(*row) for row in finder.within_scope(rows, limit) if row[0] not in found}
+    fused = []
+    for section, candidate in found.items():
+        similarity, offset = nearest.get(section, (0.0, 0))
+        by_words, by_meaning = candidate.score / (finder.full_weight or 1), _MEANING * max(0.0, similarity)
+        leads = by_meaning > 2 * by_words
+        fused.append(candidate._replace(score=by_words + by_meaning, offset=offset if leads else None))
+    return fused
+
+
+def embed_missing(database: Database, sources: Sources, model: Model, finder: Finder, progress: Progress) -> None:
+    """Embed the sections in scope that lack vectors. It saves as it goes, and holds no lock while the model runs."""
+    select = (
+        "SELECT sections.rowid, name, modified, start, size, line, checksum "
+        f"FROM sections {_SOURCE.format('sections.rowid')} "
+        "WHERE sections.rowid NOT IN (SELECT section FROM vectors WHERE model = ?)"
+    )
+    missing = [
+        (section, name, Place(*place))
+        for section, key, modified, *place in database.sql.execute(select, (model.key,))
+        if finder.admits(name := os.fsdecode(key), modified)
+    ]
+    if not missing:
+        return
+    with database.changing():  # finds out before the long work whether it can be saved
+        database.sql.execute("DELETE FROM vectors WHERE model != ?", (model.key,))
+    unsaved, saved_at = [], time.monotonic()
+    for done, (section, name, place) in enumerate(missing, 1):
+        progress(done - 1, len(missing))
+        unsaved.append((section, model.key, _vectors(sources, model, name, place), place.checksum))
+        if done == len(missing) or time.monotonic() > saved_at + _SAVE_EVERY_SECONDS:
+            with database.changing():
+                database.sql.executemany(
+                    "REPLACE INTO vectors SELECT ?1, ?2, ?3 FROM sections WHERE rowid = ?1 AND checksum = ?4", unsaved
+                )
+            unsaved, saved_at = [], time.monotonic()
+    database.begin_reading()
+
+
+def _layout(model: Model) -> np.dtype[np.void]:
+    return np.dtype([("offset", "<i4"), ("scale", "<f4"), ("vector", "i1", model.width)])
+
+
+def _vectors(sources: Sources, model: Model, name: str, place: Place) -> bytes:
+    body = text.fold(sources.text_at(name, place))
+    rows = []
+    for offset, passage in _passages(body):
+        vector = model.embed(passage)
+        scale = float(np.abs(vector).max()) / 127 or 1.0
+        rows.append((offset, scale, np.round(vector / scale)))
+    return np.array(rows, _layout(model)).tobytes()
+
+
+def _passages(body: str) -> Iterator[tuple[int, str]]:
+    start = 0
+    while start < len(body):
+        ahead = body[start : start + _PASSAGE_CHARS]
+        size = len(ahead)
+        if start + size < len(body):
+            ends = (at + len(seam) for seam in ("\n\n", "\n", ". ", " ") if (at := ahead.rfind(seam, size // 3)) >= 0)
+            size = next(ends, size)
+        if ahead[:size].strip():
+            yield start, ahead[:size]
+        start += size
