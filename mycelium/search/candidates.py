@@ -26,7 +26,7 @@ class Candidate(NamedTuple):
     place: Place
     score: float
     line: int  # of the best passage, counted from 0 in the section
-    held: list[Term]
+    held: dict[str, float]
     offset: int | None = None  # of the passage to show instead, where meaning found a better one than words
 
 
@@ -122,10 +122,10 @@ def _rank(candidate: Candidate) -> tuple[float, int, str]:
 def _held_back(transcripts: list[Candidate], notes: list[Candidate]) -> list[Candidate]:
     """A talk repeats what a note says once. Each further transcript counts less, and none passes a note that holds
     all the words that it does."""
-    floors = [({term.word for term in note.held}, note.score) for note in notes] if transcripts else []
+    floors = [(note.held.keys(), note.score) for note in notes] if transcripts else []
     lowered = []
     for position, transcript in enumerate(sorted(transcripts, key=_rank)):
-        held = {term.word for term in transcript.held}
+        held = transcript.held.keys()
         ceilings = [0.99 * score for words, score in floors if held and held <= words]
         score = min([transcript.score * _TRANSCRIPT_WEIGHT, *ceilings]) / (1 + position / 2)
         lowered.append(transcript._replace(score=score))

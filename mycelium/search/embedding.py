@@ -11,7 +11,7 @@ import onnxruntime
 import orjson
 from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 from mycelium.journal import text
 from mycelium.journal.errors import MyceliumError
@@ -28,9 +28,7 @@ _MOST_TOKENS = 256
 class Model:
     def __init__(self, key: str, weights: str, tokenizer: str, pooling: str | None) -> None:
         self.key = key  # differs between models whose vectors cannot be compared
-        self._tokenizer = Tokenizer.from_file(tokenizer)
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._tokenizer = Tokenizer.from_file(tokenizer).compile()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # its errors reach us as exceptions
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -45,7 +43,8 @@ class Model:
 
     def embed(self, passage: str) -> NDArray[np.float32]:
         """A vector of length 1. There are no batches: in a quantised model their members affect each other."""
-        ids = np.array([self._tokenizer.encode(passage.encode(errors="replace").decode()).ids], dtype=np.int64)
+        valid = passage.encode(errors="replace").decode()
+        ids = np.array([self._tokenizer.encode(valid, padding=None, truncation=Truncation(_MOST_TOKENS)).ids], np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         vector = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
         if vector.ndim == 2:

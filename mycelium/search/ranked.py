@@ -108,7 +108,7 @@ def _result(sources: Sources, found: Candidate, asked: Terms, size: int) -> Resu
     start = excerpts.locate(body, found.line, asked.known, size) if found.offset is None else found.offset
     line, shown = excerpts.excerpt(body, start, size)
     line = event.entry.line if event else found.place.line + line
-    held = [term for term in found.held if not term.typed]
+    held = [term for term in asked.known if not term.typed and found.held.get(term.word, 0) >= terms.SAME_WORD]
     coverage = min(1.0, sum(term.weight for term in held) / asked.weight) if held else 0.0
     return Result(sources.path_of(found.name), line, shown, found.score, found.modified, coverage, len(held))
 

@@ -10,7 +10,7 @@ class Result(NamedTuple):
     """The best passage of one note or evolve entry.
 
     `score` orders the results of one query. The last two fields mean the same for every query, and so can tell a real
-    match from the best of a bad lot. Neither counts a guess at a typo.
+    match from the best of a bad lot. Neither counts a guess at a typo, or a word that only begins alike.
     """
 
     path: str

@@ -4,6 +4,7 @@ Offsets and lengths are in characters of the section's words, as `words.Reader` 
 """
 
 from itertools import pairwise
+from operator import itemgetter
 from os.path import commonprefix
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ Hit = tuple[int, int, float]  # where, which term, and how well the word stands 
 class Match(NamedTuple):
     score: float
     start: int  # of the best passage
-    held: list[Term]  # by that passage and the title
+    held: dict[str, float]  # the terms in that passage and the title, and how well the best word stands for each
 
 
 class Scorer:
@@ -46,7 +47,7 @@ class Scorer:
         are side by side as in the query, or in the note's opening."""
         weights, title_hits, hits = self._weights, self._hits(title), self._hits(words)
         if not hits and not title_hits:
-            return Match(0.0, 0, [])
+            return Match(0.0, 0, {})
         in_title = [0.0] * len(weights)
         for _, number, strength in title_hits:
             in_title[number] = max(in_title[number], _TITLE_COUNT * strength)
@@ -63,8 +64,8 @@ class Scorer:
             + _PAIR * (self._pairs(hits) + self._pairs(title_hits))
             + _OPENING * sum([weights[number] * strength for number, strength in opening.items()])
         )
-        near = {number for at, number, _ in hits if start <= at < start + PASSAGE_CHARS}
-        return Match(score, start, [term for n, term in enumerate(self._terms) if n in near or in_title[n]])
+        near = sorted(title_hits + [hit for hit in hits if start <= hit[0] < start + PASSAGE_CHARS], key=itemgetter(2))
+        return Match(score, start, {self._terms[number].word: strength for _, number, strength in near})
 
     def _hits(self, words: str) -> list[Hit]:
         hits = []
@@ -93,7 +94,7 @@ def _needles(term: Term) -> list[str]:
     alike: dict[str, list[str]] = {}
     for form in term.forms:
         alike.setdefault(f"{form} "[:4], []).append(f" {form} ")
-    return [commonprefix(forms) for forms in alike.values()]
+    return [commonprefix(forms) for forms in alike.values()]  # noqa: RUF071 (these are no paths)
 
 
 def _saturated(weights: list[float], counts: list[float], damping: float) -> float:

@@ -13,7 +13,7 @@ _MOST_TERMS = 32
 _MOST_GUESSES = 6
 _LEAST_WEIGHT = 0.4  # of a word that every note holds
 # How much a word in a note counts for a word of the query.
-_OTHER_FORM = 0.8  # deployed for deploying
+SAME_WORD = 0.8  # deployed for deploying
 _RELATIVE = 0.6  # config for configuration, and the reverse
 _WHOLE = 0.5  # getUser, besides what its parts count
 _GUESS = 0.6
@@ -43,7 +43,8 @@ def parse(sql: sqlite3.Connection, query: str) -> Terms:
     by_stem = {}
     for (word, strength), stem in zip(asked.items(), vocabulary.stems(list(asked)), strict=True):
         if stem not in by_stem:
-            by_stem[stem] = lookup.term(word, stem, strength, compounds.get(word, []))
+            related = compounds.get(word, {}) | vocabulary.relatives(sql, word, stem)
+            by_stem[stem] = lookup.term(word, stem, strength, related)
     found = list(by_stem.values())
     is_lost = not any(term.share for term in found)
     doubtful = [term.word for term in found if term.is_absent and asked[term.word] == 1][:_MOST_GUESSES]
@@ -78,6 +79,8 @@ def _words(token: str) -> Iterator[tuple[str, float]]:
         if words.is_unspaced(whole[0]) and len(whole) > 1:
             yield from ((pair, 1) for pair in words.pairs(whole))
             yield from ((char, 1) for char in _lone_ideographs(whole))
+        elif any(map(str.isdigit, parts)) and len(parts) <= 2:  # node18 is not node20
+            yield whole, 1
         else:
             yield whole, _WHOLE if parts else 1
             yield from ((part, 1) for part in parts)
@@ -99,22 +102,22 @@ class _Lookup:
         self._sql = sql
         self._sections: int = sql.execute("SELECT sections FROM totals").fetchone()[0]
 
-    def compounds(self, asked: list[str]) -> dict[str, list[str]]:
+    def compounds(self, asked: list[str]) -> dict[str, dict[str, bytes]]:
         """`lockfile`, for both words of `lock file`."""
-        found: dict[str, list[str]] = {}
+        found: dict[str, dict[str, bytes]] = {}
         for pair in pairwise(asked):
             if (joined := "".join(pair)) not in asked and vocabulary.has(self._sql, joined):
                 for word in pair:
-                    found.setdefault(word, []).append(joined)
+                    found.setdefault(word, {})[joined] = joined.encode()
         return found
 
-    def term(self, word: str, stem: bytes, strength: float, compounds: list[str]) -> Term:
+    def term(self, word: str, stem: bytes, strength: float, related: dict[str, bytes]) -> Term:
+        """`related` are words of other stems that count in part."""
         regular = [word, *vocabulary.forms(self._sql, stem)]
         irregular = [other for form in regular for other in english.other_forms(form) if other not in regular]
-        forms = dict.fromkeys(regular + irregular, _OTHER_FORM) | {word: 1.0}
+        forms = dict.fromkeys(regular + irregular, SAME_WORD) | {word: 1.0}
         sought = [word, *dict.fromkeys(irregular)]
         holding = widely = self._holding(sought)
-        related = vocabulary.relatives(self._sql, word, stem) | {compound: compound.encode() for compound in compounds}
         if related := {other: its_stem for other, its_stem in related.items() if other not in forms}:
             sought += {its_stem: other for other, its_stem in related.items()}.values()
             widely = self._holding(sought)
@@ -133,15 +136,21 @@ class _Lookup:
     def guess(self, absent: Term, *, is_lost: bool) -> list[Term]:
         """What was meant by a word that no note has. A guess is bolder when the query would otherwise find nothing."""
         typed = absent.word
-        if not typed.isalpha() or len(typed) < (3 if is_lost else 4) or words.is_unspaced(typed[0]):
+        if len(typed) < (3 if is_lost else 4) or words.is_unspaced(typed[0]):
             return []
-        halves = next((pair for pair in vocabulary.halves(self._sql, typed) if self._holding([" ".join(pair)])), None)
-        nearest = (
-            None if halves else vocabulary.nearest(self._sql, typed, 2 if len(typed) >= (5 if is_lost else 7) else 1)
-        )
-        meant = halves or ([nearest] if nearest else [])
-        guesses = [self.term(word, stem, _GUESS, []) for word, stem in zip(meant, vocabulary.stems(meant), strict=True)]
-        if nearest and absent.share:  # its relatives still count
-            (guess,) = guesses
-            guesses = [guess._replace(forms=absent.forms | guess.forms, sought=absent.sought + guess.sought)]
-        return [guess._replace(typed=typed) for guess in guesses]
+        meant = next((split for split in self._splits(typed) if self._holding([" ".join(split)])), [])
+        longer = [form for form in absent.forms if form.startswith(typed) and form != typed]
+        if not meant and not longer and typed.isalpha():
+            meant = vocabulary.nearest(self._sql, typed, 2 if len(typed) >= (5 if is_lost else 7) else 1)
+        if not meant:
+            relatives = longer or [form for form, strength in absent.forms.items() if strength < SAME_WORD]
+            return [absent._replace(word=relative, typed=typed) for relative in relatives[:1]]
+        stems = vocabulary.stems(meant)
+        return [self.term(*guessed, _GUESS, {})._replace(typed=typed) for guessed in zip(meant, stems, strict=True)]
+
+    def _splits(self, word: str) -> Iterable[list[str]]:
+        """`lock file` for `lockfile`, and `sha 256` for `sha256`."""
+        if word.isalpha():
+            return vocabulary.halves(self._sql, word)
+        parts = words.of_token(word)[1:]
+        return [parts] if parts else []

@@ -53,7 +53,7 @@ def has(sql: sqlite3.Connection, word: str) -> bool:
 
 def relatives(sql: sqlite3.Connection, word: str, stem: bytes) -> dict[str, bytes]:
     """The most used words that begin with this one's stem, or whose stem it begins with, and their stems."""
-    root = stem.decode(errors="ignore")
+    root = stem.decode(errors="ignore") if len(stem) > _SHORTEST_ROOT else word  # redis is not redirect
     if len(root) < _SHORTEST_ROOT or not word.isalpha():
         return {}
     starts = [word[:size].encode() for size in range(_SHORTEST_ROOT + 1, len(word))]
@@ -71,8 +71,8 @@ def halves(sql: sqlite3.Connection, word: str) -> Iterator[list[str]]:
     return (pair for pair in pairs if has(sql, pair[0]) and has(sql, pair[1]))
 
 
-def nearest(sql: sqlite3.Connection, typed: str, most_edits: int) -> str | None:
-    """The closest known word, and of those the most used."""
+def nearest(sql: sqlite3.Connection, typed: str, most_edits: int) -> list[str]:
+    """The closest known word, and of those the most used; or none."""
     query = (
         "SELECT word, uses FROM vocabulary NOT INDEXED WHERE "
         f"{_AT_MOST_TWO.format('?1 & ~letters')} AND {_AT_MOST_TWO.format('letters & ~?1')} "
@@ -83,7 +83,7 @@ def nearest(sql: sqlite3.Connection, typed: str, most_edits: int) -> str | None:
         for word, uses in sql.execute(query, (_letters(typed), len(typed), most_edits))
         if (edits := _edits(typed, word, most_edits)) <= most_edits
     ]
-    return min(near)[2] if near else None
+    return [min(near)[2]] if near else []
 
 
 def _edits(one: str, other: str, most: int) -> int:
