@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from mycelium.journal import paths
-from mycelium.search import feedback, scoring, terms
+from mycelium.journal import feedback, paths
+from mycelium.search import scoring, terms
 from mycelium.search.database import SECTION_BITS
 from mycelium.search.sections import Place
 from mycelium.search.sources import Sources

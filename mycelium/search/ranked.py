@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable
 
-from mycelium.journal import clock, entries, limits, logindex, notes, paths, text
+from mycelium.journal import clock, entries, feedback, limits, logindex, notes, paths, text
 from mycelium.journal.errors import BadInput, MyceliumError
 from mycelium.journal.evolution import Evolution
 from mycelium.journal.logindex import LogView
 from mycelium.journal.store import ACTIVITY, Progress, Store, silent
-from mycelium.search import candidates, excerpts, feedback, index, terms
+from mycelium.search import candidates, excerpts, index, terms
 from mycelium.search.candidates import Candidate, Finder, Scope
 from mycelium.search.database import Database
 from mycelium.search.results import Result, Results
