@@ -1,0 +1,1 @@
+"""Sharing a journal between machines, with git as the engine."""

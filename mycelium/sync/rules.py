@@ -1,0 +1,44 @@
+"""Which files and log lines are shared. The same rules hold for what leaves and for what a remote offers."""
+
+import re
+
+from mycelium.journal import identity, limits, paths
+from mycelium.journal.entries import Entry
+from mycelium.journal.errors import MyceliumError
+from mycelium.journal.store import ACTIVITY
+
+LOG_BYTES = 256 << 20
+LOCAL_ONLY = "local_only"  # the key of an entry that is true of this machine alone
+CONFLICT_OF = "conflict_of"  # the key that leads from a sibling's entry to its note
+_PRIVATE_FOLDERS = ("sessions/", "peers/")
+_LOG_FILE = re.compile(rf"{ACTIVITY}/[0-9]{{4}}/[0-9]{{2}}/[0-9]{{2}}/(.+)\.jsonl")
+
+
+def is_log(path: str) -> bool:
+    return path.startswith(ACTIVITY)
+
+
+def is_private(path: str) -> bool:
+    return path.startswith(_PRIVATE_FOLDERS)
+
+
+def stays_home(entry: Entry, share_private: bool) -> bool:
+    return LOCAL_ONLY in entry.fields or (not share_private and "path" in entry.fields and is_private(entry.path))
+
+
+def objection(path: str, size: int = 0) -> str:
+    """Why a file cannot be shared, or nothing if it can."""
+    if (log := _LOG_FILE.fullmatch(path)) and identity.is_valid_agent_id(log[1]):
+        limit = LOG_BYTES
+    elif _is_note_name(path):
+        limit = limits.NOTE_BYTES
+    else:
+        return "no note can have that name"
+    return f"it exceeds {limit >> 20} MiB" if size > limit else ""
+
+
+def _is_note_name(path: str) -> bool:
+    try:
+        return paths.parse_writable(path) == path
+    except MyceliumError:
+        return False

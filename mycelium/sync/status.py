@@ -1,0 +1,33 @@
+"""What can be known about a journal's syncing without starting git."""
+
+from mycelium.journal import clock, disk, userconfig
+from mycelium.journal.store import LOCAL, Store
+
+HOME = f"{LOCAL}/.sync"
+REMOTE_KEY = "remote"
+_FAILURE = f"{HOME}/last-failure"
+
+
+class TimedOut(BaseException):
+    """Raised by a caller's timer. Like an interrupt, it passes the handlers that are meant for one failed note."""
+
+
+def remote(store: Store) -> str | None:
+    return userconfig.get(store.root, REMOTE_KEY) or None
+
+
+def last_failure(store: Store) -> str:
+    """One line on why the last sync failed, or nothing if it did not."""
+    try:
+        return disk.read(store.at(_FAILURE), 4096).decode(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def record_failure(store: Store, cause: str) -> None:
+    line = f"the sync at {clock.format_time(clock.now(), '%Y-%m-%dT%H:%M:%SZ')} failed: {cause}\n"
+    disk.replace(store.resolve(_FAILURE), line.encode(errors="replace"))
+
+
+def record_success(store: Store) -> None:
+    disk.remove(store.resolve(_FAILURE))
