@@ -18,11 +18,11 @@ def codex() -> str:
 
 
 def program() -> str:
-    """A path to this program that outlasts an upgrade: not the single file's cache, and not a link's target."""
+    """A path to this program that outlasts an upgrade, which the single file's cache does not."""
     if getattr(sys, "frozen", False):
         return os.path.abspath(os.environ.get("MYCELIUM_LAUNCHER") or sys.executable)
     if os.path.basename(sys.argv[0]) == "mycelium":
-        return os.path.abspath(sys.argv[0])
+        return os.path.realpath(sys.argv[0])  # a Pi session's link to it ends with the session
     import sysconfig
 
     return os.path.join(sysconfig.get_path("scripts"), "mycelium")

@@ -8,7 +8,7 @@ import orjson
 from mycelium.api import Journal
 from mycelium.hosts import detached, hook_events, options
 from mycelium.hosts.hook_events import Hook
-from mycelium.journal import locate, remarks, text
+from mycelium.journal import locate, remarks, settings, text
 from mycelium.journal.store import Notify
 from mycelium.journal.terms import Terms
 
@@ -21,6 +21,7 @@ _CONTEXT_BYTES = 9500
 _WRITE_WAIT_SECONDS = 0.5
 _LOCK_SECONDS = 30.0  # for the child that goes on alone
 _STARTS = ("SessionStart", "SubagentStart")
+_FILE_TOOLS = {"Read": "file_path", "Edit": "file_path", "Write": "file_path", "Grep": "path", "Glob": "path"}
 _MESSAGE_CHARS = 1000
 
 
@@ -60,6 +61,8 @@ def _handle(hook: Hook, notify: Notify) -> str:
         detached.run(record, _WRITE_WAIT_SECONDS, notify)
     if hook.name == "UserPromptSubmit":
         return options.before_prompt(journal, hook.text("prompt").encode(errors="replace").decode())
+    if hook.name == "PostToolUse":
+        return _after_tool(hook, journal)
     return _at_start(hook, journal, folder) if hook.name in _STARTS else ""
 
 
@@ -102,10 +105,26 @@ def _at_start(hook: Hook, journal: Journal, folder: str) -> str:
     room, is_compacted = _CONTEXT_BYTES - len(context.encode()) - 2, hook.text("source") == "compact"
     try:
         extra = options.at_session_start(journal, folder, hook.host, room, compacted=is_compacted)
+        if hook.host == "claude" and settings.is_on(journal.store, "peers"):
+            from mycelium.hosts import hook_peers
+
+            hook_peers.begin(journal.store, folder, extra, is_resumed=hook.text("source") == "resume")
     except Exception as error:  # no option is worth the prompt
         journal.store.notify(detached.describe(error))
         return context
     return f"{context}\n\n{_within_bytes(extra, room)}" if extra else context
+
+
+def _after_tool(hook: Hook, journal: Journal) -> str:
+    given = hook.fields.get("tool_input")
+    is_file_tool = hook.host == "claude" and hook.text("tool_name") in _FILE_TOOLS and isinstance(given, dict)
+    path = is_file_tool and given and given.get(_FILE_TOOLS[hook.text("tool_name")])
+    # A subagent's context is thrown away, and with it a project's one turn to be shown.
+    if not path or not isinstance(path, str) or hook.text("agent_id") or not settings.is_on(journal.store, "peers"):
+        return ""
+    from mycelium.hosts import hook_peers
+
+    return hook_peers.touched(journal.store, os.path.join(hook.text("cwd"), path), _CONTEXT_BYTES)
 
 
 def _within_bytes(extra: str, room: int) -> str:
@@ -149,4 +168,4 @@ def _unavailable(cause: str) -> str:
     from mycelium.hosts import quoting
 
     cause = quoting.label(text.clip(cause, _MESSAGE_CHARS))
-    return f"Your memory, Mycelium, is UNAVAILABLE ({cause}). Go on without it; `mycelium doctor` may tell more."
+    return f"Your memory, Mycelium, could not be loaded ({cause}). Run `mycelium prompt` to try again.{_how_to_run()}"

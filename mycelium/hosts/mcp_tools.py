@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mycelium import render
 from mycelium.api import GREP_LIMIT, HISTORY_LIMIT, LIST_LIMIT, SEARCH_LIMIT, Journal
+from mycelium.hosts import checkup
 from mycelium.journal import history, limits, text
 from mycelium.journal.errors import BadInput
 from mycelium.search.listing import Listing
@@ -289,12 +290,13 @@ class Evolve(Tool):
 
 
 class Status(Tool):
-    """Show which journal is the memory and why, who you are in it, and its health."""
+    """Show which journal holds the memory and why, its health, and what needs tidying."""
+
+    format: Format = "text"
 
     def run(self, journal: Journal) -> str:
-        agent, session = journal.store.identity
-        where = f"journal: {journal.path} ({journal.location.reason})"
-        return _as_text([where, f"you: {agent}, session {session}"])
+        report = checkup.examine(journal)
+        return as_json(report.as_json()) if self.format == "json" else _as_text(report.lines())
 
 
 _IN_ORDER = (Read, Write, Append, Edit, Ls, Grep, Search, Glob, Rm, Mv, History, Restore, Log, Evolve, Status)

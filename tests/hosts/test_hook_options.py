@@ -84,6 +84,12 @@ def write_lines(path: Path, lines: list[dict[str, Any]]) -> str:
     return str(path)
 
 
+def remember(home: Path, project: Path, text: str) -> None:
+    memory = home / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(project)) / "memory"
+    memory.mkdir(parents=True)
+    (memory / "MEMORY.md").write_text(text)
+
+
 def captured(mount: Path) -> list[str]:
     text = "".join(path.read_text() for path in sorted(mount.glob("sessions/*.md")))
     assert "LEFT-OUT" not in text
@@ -135,14 +141,25 @@ def test_maintenance_speaks_once_a_day(cli: Cli, journal: Journal) -> None:
 
 
 def test_peers_are_the_other_hosts_and_fit_the_limit_in_any_script(cli: Cli, home: Path, tmp_path: Path) -> None:
-    memory = home / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(tmp_path)) / "memory"
-    memory.mkdir(parents=True)
-    (memory / "MEMORY.md").write_text(
-        "Tabs, not spaces.\n" + "数据库使用的是主从复制" * 4 + "\n" + ("记" * 40 + "\n") * 150
-    )
+    remember(home, tmp_path, "Tabs, not spaces.\n" + ("记" * 40 + "\n") * 150)
     assert "Tabs" not in Host("codex", cli).context("SessionStart")
     cli("config", "peers", "on")
     context = Host("codex", cli).context("SessionStart")
     assert "Tabs, not spaces." in context
     assert context.endswith("</mycelium-peers>")
     assert "Tabs" not in Host("claude", cli).context("SessionStart")
+
+
+def test_peers_follow_claudes_file_tools_into_another_project_once(cli: Cli, home: Path, tmp_path: Path) -> None:
+    other, host = tmp_path / "other", Host("claude", cli)
+    (other / ".git").mkdir(parents=True)
+    remember(home, other, "Tabs, not spaces.\n" + "And more.\n" * 190 + "x" * 20_000)
+    reading = {"tool_name": "Read", "tool_use_id": "1", "tool_input": {"file_path": str(other / "a.py")}}
+    assert host.context("PostToolUse", **reading) == ""
+    cli("config", "peers", "on")
+    host("SessionStart")
+    assert "Tabs, not spaces." in host.context("PostToolUse", **reading)
+    host("SessionStart", source="resume")
+    assert host.context("PostToolUse", **reading) == ""
+    host("SessionStart", source="compact")
+    assert "Tabs, not spaces." in host.context("PostToolUse", **reading)

@@ -135,6 +135,15 @@ def test_any_layout_of_toml_keeps_its_meaning(user: Cli, home: Path, source: str
     assert repr(load(config)) == repr(tomllib.loads(source))
 
 
+def test_comments_and_empty_tables_around_ours_are_the_users(user: Cli, home: Path) -> None:
+    before = '[sandbox_workspace_write]\n# network_access = true\nwritable_roots = [\n  # "/data",\n]\n'
+    config, since = save(home, ".codex/config.toml", before), "\n# About my server\n[mcp_servers.mine]\ncommand = 'x'\n"
+    user("install", "codex", "--mcp", "--yes")
+    config.write_text(config.read_text() + since)
+    user("uninstall", "codex", "--yes")
+    assert config.read_text() == before + since
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [

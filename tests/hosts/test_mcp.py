@@ -96,6 +96,8 @@ def test_each_tool_answers_as_its_command_does(tools: Tools, cli: Cli, mount: Pa
             assert printed
             assert tools(line.split()[0], **arguments, format=form).rstrip("\n") == printed
     assert str(mount) in tools("status")
+    (mount / "db.md").write_text("by hand")
+    assert "outside the CLI" in tools("status")
 
 
 def test_the_rules_hold_and_a_refusal_changes_nothing(tools: Tools, mount: Path) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 import tomllib
 from collections.abc import MutableMapping
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import InlineTable
 
 from mycelium.hosts.install import json_text
 from mycelium.journal import disk, limits, text
@@ -62,8 +64,10 @@ class Document:
 class Config(Document):
     """JSON or TOML, by its name. Change `data`; what is left alone keeps its layout and comments."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, empty: list[str] | None = None) -> None:
+        """`empty` gains the dotted keys of each empty list or table that is filled; those are never removed."""
         super().__init__(path)
+        self._empty = [] if empty is None else empty
         self._is_toml = path.endswith(".toml")
         try:
             self._original = _toml(self.source) if self._is_toml else json_text.parse(self.source)
@@ -87,8 +91,11 @@ class Config(Document):
         """Returns whether it changed. An empty value is removed, and with it each table that this empties."""
         if self.get(keys, type(value)) == value:
             return False
-        parent = self.get(keys[:-1], dict) | {keys[-1]: value}
-        if not value:
+        parent, name = self.get(keys[:-1], dict), ".".join(keys)
+        if parent.get(keys[-1]) in ([], {}) and name not in self._empty:
+            self._empty.append(name)
+        parent[keys[-1]] = value
+        if not value and name not in self._empty:
             del parent[keys[-1]]
         if len(keys) > 1:
             return self.put(keys[:-1], parent)
@@ -105,9 +112,9 @@ class Config(Document):
         for inline in (False, True):
             with suppress(TOMLKitError, ValueError):
                 document = tomlkit.parse(self.source)
-                _match(document, self._original, self.data, inline)
-                if _toml(updated := tomlkit.dumps(document)) == self.data:
-                    return _ended_like(self.source, updated)
+                emptied = _match(document, self._original, self.data, inline)
+                if _toml(updated := _without_headers(tomlkit.dumps(document), emptied)) == self.data:
+                    return updated
         raise self.fault("is laid out in a way that cannot be changed safely", "write its tables as [sections]")
 
 
@@ -115,15 +122,19 @@ def _toml(source: str) -> dict[str, Any]:
     return tomllib.loads(source, parse_float=str)  # as text, so that a nan equals itself
 
 
-def _match(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, Any], inline: bool) -> None:
-    for key in old.keys() - new.keys():
-        del table[key]
-    for key, value in new.items():
-        was = old.get(key)
+def _match(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, Any], inline: bool) -> list[list[str]]:
+    """Returns the keys of the sections that should go. They are only emptied, since tomlkit counts the comments up to
+    the next header as theirs."""
+    emptied: list[list[str]] = []
+    for key in dict.fromkeys([*old, *new]):
+        was, value = old.get(key), new.get(key)
         if value == was:
             continue
-        if isinstance(value, dict) and isinstance(was, dict):
-            _match(table[key], was, value, inline)
+        if isinstance(was, dict) and (value is not None or not isinstance(table[key], InlineTable)):
+            emptied += [[key, *below] for below in _match(table[key], was, value or {}, inline)]
+            emptied += [[key]] if value is None else []
+        elif value is None:
+            del table[key]
         elif isinstance(value, list) and isinstance(was, list):
             for place in reversed([place for place, item in enumerate(was) if item not in value]):
                 del table[key][place]
@@ -133,8 +144,12 @@ def _match(table: MutableMapping[str, Any], old: dict[str, Any], new: dict[str, 
             table[key] = added
         else:
             table[key] = value
+    return emptied
 
 
-def _ended_like(source: str, updated: str) -> str:
-    """Without the blank line that stood before a last table which is now gone."""
-    return updated if source.endswith("\n\n") or not updated.endswith("\n\n") else updated[:-1]
+def _without_headers(source: str, sections: list[list[str]]) -> str:
+    for keys in sections:
+        dotted = r"[ \t]*\.[ \t]*".join(f"[\"']?{re.escape(key)}[\"']?" for key in keys)
+        header = rf"[ \t]*\[[ \t]*{dotted}[ \t]*\][ \t]*"
+        source = re.sub(rf"(?m)^\n?{header}(\r?\n|\Z)|^{header}(?=#)", "", source, count=1)
+    return source

@@ -24,6 +24,9 @@ class Draft:
         self.steps: list[Step] = []
         self.notes: list[str] = []
 
+    def config(self, path: str) -> Config:
+        return Config(path, self.receipt.empty)
+
     def save(self, document: Document, *changes: str) -> None:
         """Plan to write a document, if any of `changes` says that it changed."""
         if what := "; ".join(filter(None, changes)):

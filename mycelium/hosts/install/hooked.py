@@ -16,9 +16,9 @@ _FORWARDED = ["MYCELIUM_MOUNT", "MYCELIUM_AGENT_ID", "MYCELIUM_SESSION_ID", "PI_
 
 
 def claude(draft: Draft) -> None:
-    settings = Config(f"{draft.home}/settings.json")
+    settings = draft.config(f"{draft.home}/settings.json")
     draft.save(settings, _hooks(draft, settings), _roots(draft, settings))
-    state = Config(homes.claude_state_file())
+    state = draft.config(homes.claude_state_file())
     draft.save(state, draft.server(state, "mcpServers", type="stdio"))
     _pointer(draft, f"{draft.home}/CLAUDE.md", draft.is_installing)
     _skills(draft, f"{draft.home}/skills")
@@ -27,7 +27,7 @@ def claude(draft: Draft) -> None:
 
 
 def codex(draft: Draft) -> None:
-    hooks, config = Config(f"{draft.home}/hooks.json"), Config(f"{draft.home}/config.toml")
+    hooks, config = draft.config(f"{draft.home}/hooks.json"), draft.config(f"{draft.home}/config.toml")
     draft.save(hooks, _hooks(draft, hooks))
     draft.save(config, _roots(draft, config), draft.server(config, "mcp_servers", env_vars=_FORWARDED))
     usual, override = f"{draft.home}/AGENTS.md", f"{draft.home}/AGENTS.override.md"

@@ -28,7 +28,7 @@ def pi(draft: Draft) -> None:
         draft.steps.append(_command("install" if draft.is_installing else "remove", settings.path))
     if not draft.is_installing and "pi" not in draft.other_hosts and os.path.islink(launcher):
         draft.steps.append(steps.unlink(launcher))
-    servers = Config(f"{draft.home}/mcp.json")
+    servers = draft.config(f"{draft.home}/mcp.json")
     draft.save(servers, draft.server(servers, "mcpServers", exposure="direct"))
 
 

@@ -15,6 +15,7 @@ class Receipt(NamedTuple):
     programs: list[str]  # each path under which this program was written into a config
     roots: list[str]  # the writable roots that we added, as against those that the user did
     created: list[str]  # files that were not there before
+    empty: list[str]  # the dotted keys of lists and tables that were there, with nothing in them
 
 
 def data_folder() -> str:

@@ -1,0 +1,42 @@
+"""The `peers` option for the further projects that Claude Code's file tools touch. Codex names no path to a hook."""
+
+import os
+
+import portalocker
+
+from mycelium.hosts import peer_files, peers, quoting, state
+from mycelium.journal import disk
+from mycelium.journal.store import Store
+
+_OPTION = "peers"
+
+
+def begin(store: Store, folder: str, given: str, *, is_resumed: bool) -> None:
+    """Count what the session's start gave against the budget. Only a resumed session still holds the rest."""
+    earlier = _spent(store) if is_resumed else {}
+    _save(store, earlier | {peer_files.project_of(folder): quoting.length(given)})
+
+
+def touched(store: Store, path: str, room: int) -> str:
+    """What is remembered about the project around a path, once, in at most `room` characters."""
+    os.makedirs(state.folder(store), 0o700, exist_ok=True)
+    with disk.opened(state.folder(store)) as folder:
+        portalocker.lock(folder, portalocker.LOCK_EX)  # the hooks of parallel tool calls run at once
+        spent = _spent(store)
+        beyond_room = max(0, peers.BUDGET_CHARS - sum(spent.values()) - room)
+        loaded = peers.load_touched(path, spent | {"": beyond_room}, store.notify)
+        if loaded.text:
+            _save(store, spent | {loaded.project: quoting.length(loaded.text)})
+    return loaded.text
+
+
+def _spent(store: Store) -> dict[str, int]:
+    try:
+        pairs = (word.split(":") for word in state.read(store, _OPTION))
+        return {os.fsdecode(bytes.fromhex(project)): int(chars) for project, chars in pairs}
+    except ValueError:
+        return {}
+
+
+def _save(store: Store, spent: dict[str, int]) -> None:
+    state.save(store, _OPTION, [f"{os.fsencode(project).hex()}:{chars}" for project, chars in spent.items()])
