@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from mycelium import Journal
+from mycelium import Journal, __version__
 from mycelium.cli import app
 from tests.pi.observing import ops, until
 from tests.support.cli import ROOT
@@ -103,3 +103,4 @@ def test_the_stub_succeeds_at_every_command() -> None:
     for command in app.MODULES:
         done = subprocess.run([ROOT / "stub" / "mycelium", command], input=b"", capture_output=True)
         assert (done.returncode, done.stderr) == (0, b""), command
+    assert subprocess.check_output([ROOT / "stub" / "mycelium", "--version"], text=True) == f"mycelium {__version__}\n"

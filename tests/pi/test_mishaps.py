@@ -29,6 +29,17 @@ def test_without_memory_the_session_goes_on(box: Sandbox, variables: dict[str, s
     assert cause in run.stderr
 
 
+def test_a_server_that_never_answers_does_not_keep_pi_from_exiting(box: Sandbox) -> None:
+    (mute := box.root / "mute").write_text("#!/bin/sh\nwhile [ ! -e released ]; do sleep 0.2; done\n")
+    mute.chmod(0o755)
+    try:
+        run = box.run([bash("echo fine")], env={"MYCELIUM_BIN": str(mute)}, timeout=60)
+    finally:
+        (box.project / "released").touch()
+    assert (run.returncode, run.tool_results[0].text) == (0, "fine\n")
+    assert "Run `mycelium prompt`" in run.section()
+
+
 def test_a_missing_binary_is_picked_up_by_reload(box: Sandbox) -> None:
     link = box.root / "mycelium"
     with box.rpc(["sorry", bash("mycelium ls")], env={"MYCELIUM_BIN": str(link)}) as pi:

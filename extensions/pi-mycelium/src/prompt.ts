@@ -4,7 +4,6 @@ import type { BeforeAgentStartEvent, ExtensionContext } from "@earendil-works/pi
 import type { Session } from "./session.ts";
 
 const WAIT_MS = 5000;
-const PATIENCE_MS = 120_000;
 const SLOW =
   "You have a memory that outlasts this session, but its guide did not load in time. " +
   "Run `mycelium prompt` in the shell to read it before you start work.";
@@ -21,7 +20,7 @@ export class PromptSection {
   /** Ask now, so that the text is there by the first prompt. `earlier` is what a resumed session was last given. */
   fetch(earlier?: string): void {
     this.#text = undefined;
-    this.#fetched = this.#session.request<{ text: string }>("prompt", {}, PATIENCE_MS).then(
+    this.#fetched = this.#session.request<{ text: string }>("prompt", {}, Infinity).then(
       ({ text }) => (earlier && this.#isForSameSession(earlier, text) ? earlier : text),
       () => undefined,
     );

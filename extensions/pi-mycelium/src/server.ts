@@ -5,7 +5,7 @@ import type { Socket } from "node:net";
 import { explainFailure, misfit, type Place } from "./binary.ts";
 
 /** What a server that has stopped reading may cost in memory. Past it, events are dropped. */
-const BACKLOG_BYTES = 8 << 20;
+const BACKLOG_EVENTS = 20_000;
 
 export interface Ready {
   version: string;
@@ -19,8 +19,8 @@ export interface Ready {
 export interface Listener {
   ready(ready: Ready): void;
   notice(message: string): void;
-  /** Called once, unless the server was closed first. */
-  ended(reason: string): void;
+  /** Called once, unless the server was closed first. `undelivered` never reached it, so is safe to send again. */
+  ended(reason: string, undelivered: object[]): void;
 }
 
 export class Server {
@@ -29,6 +29,7 @@ export class Server {
   readonly #binary: string;
   readonly #listener: Listener;
   readonly #waiting = new Map<number, PromiseWithResolvers<unknown>>();
+  readonly #undelivered = new Set<object>();
   #lastId = 0;
   #ended = false;
   #closed = false;
@@ -65,17 +66,20 @@ export class Server {
     for (const pipe of [child.stdin, child.stdout, child.stderr]) (pipe as Socket).on("error", () => {}).unref();
   }
 
-  send(message: object): void {
-    const { stdin } = this.#child;
-    if (stdin.writable && stdin.writableLength < BACKLOG_BYTES) stdin.write(`${JSON.stringify(message)}\n`);
+  send(event: object): void {
+    if (this.#undelivered.size >= BACKLOG_EVENTS) return;
+    this.#undelivered.add(event);
+    this.#write(event, () => this.#undelivered.delete(event));
   }
 
+  /** With an infinite timeout, the request does not keep the process alive. */
   async request(type: string, fields: object, timeoutMs: number): Promise<unknown> {
     const id = ++this.#lastId;
     const answer = Promise.withResolvers<unknown>();
-    const timer = setTimeout(() => answer.reject(new Error(`no answer in ${timeoutMs / 1000} s`)), timeoutMs);
+    const giveUp = () => answer.reject(new Error(`no answer in ${timeoutMs / 1000} s`));
+    const timer = Number.isFinite(timeoutMs) ? setTimeout(giveUp, timeoutMs) : undefined;
     this.#waiting.set(id, answer);
-    this.send({ ...fields, type, id });
+    this.#write({ ...fields, type, id });
     try {
       return await answer.promise;
     } finally {
@@ -90,7 +94,12 @@ export class Server {
     const flushed = this.request("flush", {}, timeoutMs).catch(() => {});
     this.#child.stdin.end();
     await flushed;
-    this.#child.stdin.destroy();
+    this.#end("the session has ended");
+  }
+
+  #write(message: object, delivered?: () => void): void {
+    const { stdin } = this.#child;
+    if (stdin.writable) stdin.write(`${JSON.stringify(message)}\n`, (error) => error || delivered?.());
   }
 
   #receive(line: string): void {
@@ -121,7 +130,7 @@ export class Server {
     if (this.#ended) return;
     this.#ended = true;
     this.#dropPipes();
-    if (!this.#closed) this.#listener.ended(reason);
+    if (!this.#closed) this.#listener.ended(reason, [...this.#undelivered]);
     for (const answer of this.#waiting.values()) answer.reject(new Error(reason));
   }
 

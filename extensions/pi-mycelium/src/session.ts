@@ -65,8 +65,8 @@ export class Session {
     await server?.close(DRAIN_MS);
   }
 
-  send(message: object): void {
-    this.#running()?.send(message);
+  send(event: object): void {
+    this.#running()?.send(event);
   }
 
   /** Ask the server. Rejects if it refuses, is not there, or takes longer than `timeoutMs`. */
@@ -99,7 +99,7 @@ export class Session {
       this.#server = new Server(this.#binary, this.info ? "user" : this.#scope, this.#place(), {
         ready: (ready) => this.#ready(ready),
         notice: (message) => this.notify(message, "warning"),
-        ended: (reason) => this.#ended(reason),
+        ended: (reason, undelivered) => this.#ended(reason, undelivered),
       });
       this.#publish();
     } catch (error) {
@@ -114,7 +114,7 @@ export class Session {
     this.#publish();
   }
 
-  #ended(reason: string): void {
+  #ended(reason: string, undelivered: object[] = []): void {
     this.#server = undefined;
     if (!this.info) {
       this.problem = reason;
@@ -123,6 +123,7 @@ export class Session {
       this.notify(`${reason}; commands still work, but activity is not logged until it restarts`, "warning");
     }
     this.#publish();
+    for (const event of undelivered) this.send(event);
   }
 
   #publish(): void {

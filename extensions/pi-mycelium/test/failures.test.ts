@@ -32,12 +32,13 @@ test("a program that cannot be started is named", async ({ scratch }) => {
   expect(host.section()).toMatch(/UNAVAILABLE.*foreign serve` failed/);
 });
 
-test("a server that never answers holds up only the first prompt and the shutdown", async ({ scratch }) => {
-  const host = await scratch.host({ binary: scratch.program("mute/mycelium", "cat >/dev/null; sleep 3") });
-  expect(await host.run(bash("command -v mycelium"))).toEqual([`${scratch.folder}/mute/mycelium\n`]);
-  expect(host.section()).toContain("Run `mycelium prompt`");
-  await host.shutDown();
-  expect(host.events.at(-1)?.op).toBe("session_shutdown");
+test("events that a dying server never got go to the next one, in order and once", async ({ scratch }) => {
+  const firstTime = `touch once; head -n 2 >taken; exec <&-; head -n 1 taken | ${STUB} "$@"; sleep 0.5`;
+  const body = `if [ -e once ]; then exec ${STUB} "$@"; else ${firstTime}; fi`;
+  const host = await scratch.host({ binary: scratch.program("frail", body) });
+  await host.run(bash("true"));
+  const numbers = () => scratch.sent("event").map((event) => (event.payload as { seq: number }).seq);
+  await expect.poll(numbers, { timeout: 30_000 }).toEqual([2, 3, 4, 5, 6, 7, 8, 9]);
 });
 
 test("a server that keeps dying is restarted, but not without end", async ({ scratch }) => {
