@@ -1,21 +1,26 @@
 """The entry point: a warm call if a session server will take it, else the CLI in this process."""
 
-import os
+import gc
+import posix  # built in, whereas `os` would cost the binary a millisecond
 import sys
 
 
 def main() -> None:
-    if address := os.environ.get("MYCELIUM_SOCKET"):
+    if address := posix.environ.get(b"MYCELIUM_SOCKET"):
         from mycelium.session import client
 
         code = client.call(address, sys.argv[1:])
         if code is not None:
-            os._exit(code)  # nothing is buffered, and tearing the interpreter down takes as long as the call
+            posix._exit(code)  # nothing is buffered, and tearing the interpreter down takes as long as the call
+    gc.set_threshold(50_000)  # imports make many objects and no garbage
     try:
         from mycelium.cli import app
+
+        sys.exit(app.run(sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit(130)
-    sys.exit(app.run(sys.argv[1:]))
+    finally:
+        gc.freeze()  # or Python's exit would search every object for cycles
 
 
 if __name__ == "__main__":

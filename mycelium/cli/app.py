@@ -106,16 +106,14 @@ def run(arguments: Sequence[str]) -> int:
         streams.conflict(conflict.envelope)
         return _CONFLICT
     except MyceliumError as error:
-        streams.say(f"{speaker}: {error}")
-        return _EXIT_CODES.get(type(error), 1)
+        return _fail(speaker, error)
     except click.ClickException as error:
         streams.say(f"{speaker}: {_usage_message(error)}")
         return error.exit_code
     except BrokenPipeError:
         return _PIPE_CLOSED
     except OSError as error:
-        streams.say(f"{speaker}: {StorageError.of(error)}")
-        return 1
+        return _fail(speaker, StorageError.of(error))
     except MemoryError:
         streams.say(f"{speaker}: out of memory; narrow the request")
         return 1
@@ -123,11 +121,18 @@ def run(arguments: Sequence[str]) -> int:
         return _INTERRUPTED
 
 
+def _fail(speaker: str, error: MyceliumError) -> int:
+    from mycelium.hosts import sandbox
+
+    streams.say("; ".join(filter(None, [f"{speaker}: {error}", sandbox.advice(error)])))
+    return next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), 1)
+
+
 def _invoke(arguments: list[str]) -> int:
     if instruction := os.environ.get("_MYCELIUM_COMPLETE"):
-        from click.shell_completion import shell_complete
+        from mycelium.cli import completion
 
-        return shell_complete(mycelium, {}, "mycelium", "_MYCELIUM_COMPLETE", instruction)
+        return completion.answer(mycelium, instruction)
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:2], "--help"]
     if arguments and not arguments[0].startswith("-") and arguments[0] not in MODULES:

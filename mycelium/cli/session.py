@@ -1,6 +1,6 @@
 """serve and watch."""
 
-import importlib.util
+import importlib
 from collections.abc import Callable, Sequence
 
 import click
@@ -39,8 +39,7 @@ def _preload() -> None:
         if found := app.load(name):
             found.get_params(click.Context(found, **found.context_settings))  # click makes --help on first use
     for module in _WARM_MODULES:
-        if module != "search.ranked" or importlib.util.find_spec("mycelium.search.ranked"):
-            importlib.import_module(f"mycelium.{module}")
+        importlib.import_module(f"mycelium.{module}")
 
 
 def _run_warm(arguments: Sequence[str], after_input: Callable[[], None]) -> int:

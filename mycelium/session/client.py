@@ -9,7 +9,7 @@ Nothing runs before GO, so until then the caller may give up and run the command
 
 import _socket
 import marshal
-import os
+import posix
 import sys
 
 from mycelium import __version__
@@ -23,12 +23,12 @@ _LOST = b"mycelium: the session server ended during the call; see `mycelium hist
 
 def build() -> bytes:
     """Equal in two processes only if they run the same code and read arguments alike."""
-    program = os.stat(sys.executable if getattr(sys, "frozen", False) else __file__)
+    program = posix.stat(sys.executable if getattr(sys, "frozen", False) else __file__)
     parts = (__version__, sys.hexversion, sys.getfilesystemencoding(), program.st_ino, program.st_ctime_ns)
     return repr(parts).encode() + b"\n"
 
 
-def call(address: str, arguments: list[str]) -> int | None:
+def call(address: bytes, arguments: list[str]) -> int | None:
     """The command's exit code, or None if it was not handed over."""
     try:
         connection = _hand_over(address, arguments)
@@ -39,13 +39,15 @@ def call(address: str, arguments: list[str]) -> int | None:
     return None if connection is None else _await_exit(connection)
 
 
-def _hand_over(address: str, arguments: list[str]) -> _socket.socket | None:
+def _hand_over(address: bytes, arguments: list[str]) -> _socket.socket | None:
     # Another user may have taken a stale address. A caller in a read-only sandbox must not gain our rights.
-    if os.stat(address).st_uid != os.geteuid() or not os.access(os.environ.get("MYCELIUM_MOUNT") or ".", os.W_OK):
+    if posix.stat(address).st_uid != posix.geteuid() or not posix.access(
+        posix.environ.get(b"MYCELIUM_MOUNT") or ".", posix.W_OK
+    ):
         return None
-    umask = os.umask(0)
-    os.umask(umask)
-    request = build() + marshal.dumps((arguments, dict(os.environb), os.getcwdb(), umask))
+    umask = posix.umask(0)
+    posix.umask(umask)
+    request = build() + marshal.dumps((arguments, posix.environ, posix.getcwdb(), umask))
     connection = _socket.socket(_socket.AF_UNIX)
     if connection.fileno() <= 2:  # a standard descriptor is closed
         return None
@@ -81,5 +83,5 @@ def _await_exit(connection: _socket.socket) -> int:
             return message[-1]
         if is_interrupted:
             return 130
-        os.write(2, _LOST)
+        posix.write(2, _LOST)
         return 1
