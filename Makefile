@@ -37,8 +37,11 @@ setup: $(VENV) $(NODE_MODULES)
 
 # What the build needs
 
-$(VENV): pyproject.toml $(LOCK)
-	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet --constraint $(LOCK) uv; }
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint $(LOCK) uv
+
+$(VENV): pyproject.toml $(LOCK) | $(BIN)/uv
 	$(INSTALL) --editable . --group dev
 	touch $@
 
@@ -46,7 +49,7 @@ $(NODE_MODULES): $(EXTENSION)/package-lock.json | $(VENV)
 	cd $(EXTENSION) && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
 	touch $@
 
-lock:
+lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--all-extras --group dev --output-file $(LOCK) pyproject.toml $(ARGS)
 
@@ -115,6 +118,7 @@ test: programs lint dist tools test-extension
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 test-slow: programs dist tools
+	@build/require.sh zsh fish
 	$(INSTALL) --editable '.[semantic]'
 	$(BIN)/pytest --numprocesses auto -m slow $(ARGS)
 

@@ -1,26 +1,33 @@
 # Freezes Python and our libraries: `pyinstaller frozen.spec -- NAME SCRIPT [LIST OF IMPORTS]`.
 # Mycelium's own modules are laid on top by assemble.py, so that a change to them needs no new analysis.
 import sys
-import tomllib
+from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from PyInstaller.utils.hooks import collect_submodules, copy_metadata
 
-name, script, *listing = sys.argv[1:]
-project = tomllib.loads(Path(SPECPATH, "..", "pyproject.toml").read_text())["project"]
-imports, metadata = [], []
-if listing:
-    imports = Path(listing[0]).read_text().split()
-    imports += collect_submodules("markdown_it")
-    # Some libraries look up their own version or entry points, and these folders also hold their licences.
-    for requirement in project["dependencies"]:
-        metadata += copy_metadata(Requirement(requirement).name, recursive=True)
-    metadata += copy_metadata("cryptography", recursive=True)  # needed through an extra, which is not followed
 
-SEMANTIC = [Requirement(line).name.replace("-", "_") for line in project["optional-dependencies"]["semantic"]]
-# Libraries import these if they happen to be installed, as they are in a development environment.
-OPTIONAL = "_distutils_hack hypothesis mypy pkg_resources psutil pygments pytest redis rich setuptools yaml".split()
+def needed_by(wanted):
+    """The distributions that a requirement brings, at any depth."""
+    for line in metadata.requires(wanted.name) or []:
+        needed = Requirement(line)
+        if not needed.marker or any(needed.marker.evaluate({"extra": extra}) for extra in {"", *wanted.extras}):
+            yield metadata.distribution(needed.name).name
+            yield from needed_by(needed)
+
+
+name, script, *listing = sys.argv[1:]
+libraries = set(needed_by(Requirement("mycelium")))
+imports, data = [], []
+if listing:
+    imports = Path(listing[0]).read_text().split() + collect_submodules("markdown_it")
+    # Some libraries look up their own version or entry points, and these folders also hold their licences.
+    data = [folder for library in sorted(libraries) for folder in copy_metadata(library)]
+
+# Test tools and the semantic extra stay out, although a library would import them if it found them.
+others = {module for module, owners in metadata.packages_distributions().items() if not libraries & set(owners)}
+others = {module for module in others if module.isidentifier()} | {"mycelium"}
 UNUSED = "_tkinter curses doctest pdb pydoc pydoc_data tkinter unittest".split()
 GPL_MODULES = ["readline", "_gdbm", "_dbm"]
 # Every Linux with glibc has these, and they are under the GPL.
@@ -28,9 +35,9 @@ GPL_LIBRARIES = ("libgcc_s.", "libstdc++.")
 
 analysis = Analysis(
     [script],
-    hiddenimports=[module for module in imports if module.split(".")[0] not in SEMANTIC],
-    datas=metadata,
-    excludes=["mycelium", *SEMANTIC, *OPTIONAL, *UNUSED, *GPL_MODULES],
+    hiddenimports=[module for module in imports if module.split(".")[0] not in others],
+    datas=data,
+    excludes=[*sorted(others), *UNUSED, *GPL_MODULES],
     noarchive=True,
 )
 archive = PYZ(analysis.pure)
