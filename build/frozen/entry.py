@@ -1,6 +1,5 @@
 """What the frozen program runs. Every call pays for this file, a warm one too, so it imports next to nothing."""
 
-import gc
 import posix
 import sys
 
@@ -62,11 +61,7 @@ restore_environment()
 folder = sys.executable.rpartition("/")[0]
 name_launcher(folder)
 hold_cached_build(folder)
-gc.set_threshold(50_000)  # imports make many objects and no garbage
 
 from mycelium.__main__ import main  # noqa: E402
 
-try:
-    main()
-finally:
-    gc.freeze()  # or Python's exit would search every object for cycles, twice
+main()
