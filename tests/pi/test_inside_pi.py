@@ -46,7 +46,7 @@ def terminal(box: Sandbox) -> Iterator[Terminal]:
 
 
 def test_in_the_terminal(box: Sandbox, terminal: Terminal) -> None:
-    terminal.expect("memory: global", "mycelium-review", "mycelium-tidy")
+    terminal.expect("memory: global", "mycelium.ts", "mycelium-review", "mycelium-tidy")
     terminal.enter("/mycelium")
     terminal.expect(f"{box.global_journal} (global)", "Health   good", "after the outage")
     terminal.enter("/mycelium search which postgres")

@@ -1,8 +1,9 @@
 /** Mycelium for Pi: Pi's events in, session server requests out. It registers no tools. */
 
 import { realpathSync } from "node:fs";
-import { fileURLToPath } from "node:url";
+import { resolve } from "node:path";
 import type { ExtensionAPI, ExtensionContext, SessionStartEvent } from "@earendil-works/pi-coding-agent";
+import { PACKAGE_FOLDER } from "./binary.ts";
 import { journalSubcommands, registerCommand, type Subcommand } from "./command.ts";
 import { guardEdits } from "./edits.ts";
 import { Activity, type EventSink } from "./events.ts";
@@ -94,7 +95,7 @@ function installScope(pi: ExtensionAPI): string | undefined {
   const [best] = ["temporary", "project", "user"].flatMap((scope) => copies.filter((copy) => copy.scope === scope));
   // Passed to the SDK as a factory, we have no file, and no project asked for a journal.
   if (!best || best.path.startsWith("<")) return "user";
-  const isOurs = copies.length === 1 || realpathSync(best.path) === realpathSync(fileURLToPath(import.meta.url));
+  const isOurs = copies.length === 1 || resolve(realpathSync(best.path), "../..") === realpathSync(PACKAGE_FOLDER);
   return isOurs ? best.scope : undefined;
 }
 
