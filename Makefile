@@ -66,7 +66,7 @@ $(WORK)/imports.txt: $(WHEEL) build/outside_imports.py $(wildcard build/frozen/*
 	$(BIN)/python build/outside_imports.py $@
 
 $(WORK)/mycelium.frozen: $(WORK)/imports.txt build/frozen.spec build/frozen/entry.py $(LOCK)
-	$(FREEZE) --workpath $(WORK)/mycelium build/frozen.spec -- mycelium $(CURDIR)/build/frozen/entry.py $<
+	$(FREEZE) --workpath $(WORK)/mycelium build/frozen.spec -- mycelium frozen/entry.py $<
 	touch $@
 
 $(FOLDER): $(WORK)/mycelium.frozen $(WHEEL) $(addprefix build/,assemble.py quick_imports.py frozen/old_builds.py NOTICE)
@@ -87,7 +87,7 @@ install: dist/mycelium
 # What it is compared with
 
 $(FLOOR): build/frozen.spec build/frozen/floor.py build/assemble.py $(LOCK) | $(VENV)
-	$(FREEZE) --workpath $(WORK)/floor build/frozen.spec -- floor $(CURDIR)/build/frozen/floor.py
+	$(FREEZE) --workpath $(WORK)/floor build/frozen.spec -- floor frozen/floor.py
 	$(BIN)/python build/assemble.py $(WORK)/frozen/floor $(@D)
 
 dist/tools/go-mycelium: | $(VENV)
@@ -106,7 +106,7 @@ lint-shell: dist/tools/linters/bin/actionlint
 	$(<D)/shellcheck build/*.sh .ci/run
 
 dist/tools/linters/bin/actionlint:
-	micromamba create --quiet --yes --prefix $(CURDIR)/dist/tools/linters --channel conda-forge actionlint shellcheck
+	micromamba create --quiet --yes --prefix "$(CURDIR)/dist/tools/linters" --channel conda-forge actionlint shellcheck
 
 programs:
 	@build/require.sh git strace tmux rg:ripgrep chromium
