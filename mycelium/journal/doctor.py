@@ -25,7 +25,7 @@ from mycelium.journal.entries import Entry
 from mycelium.journal.errors import MyceliumError
 from mycelium.journal.notes import ABSENT
 from mycelium.journal.paths import NotePath
-from mycelium.journal.store import INDEX, LOCK, REWRITE_PLAN, SET_ASIDE, VERSIONS, Store, silent
+from mycelium.journal.store import ARRIVAL, INDEX, LOCK, REWRITE_PLAN, SET_ASIDE, VERSIONS, Store, silent
 
 DAMAGED = ".damaged"  # added to the name of a version's file that cannot be read, which is kept for salvage
 
@@ -108,6 +108,8 @@ def _problems(store: Store, damaged: list[str]) -> list[Finding]:
         else:
             detail = "an interrupted forget" if path == REWRITE_PLAN else "an unreadable record"
         found.append(Finding("pending", path, detail))
+    if disk.lstat(store.at(ARRIVAL)):
+        found.append(Finding("pending", ARRIVAL, "an interrupted sync"))
     for path in external.unlogged(store):
         if path not in changing:
             how = "written" if os.path.isfile(store.at(path)) else "removed"
@@ -138,10 +140,10 @@ def _damaged(store: Store, files: dict[str, list[str]]) -> list[str]:
 def _set_damaged_aside(current: transaction.Transaction) -> None:
     store = current.store
     files = versions.files(store)
-    # Whole ones first: a good delta may lie behind a bad whole copy, and others may rest on that.
     if damaged := _damaged(store, files):
         fields = {"op": "set_aside", "payload": {"versions": len(damaged)}, "rationale": "stored versions were damaged"}
         current.log([entries.compose_tracked(current.now(), store.identity, fields)])
+    # Whole ones first: a good delta may lie behind a bad whole copy, and others may rest on that.
     for form in (versions.WHOLE, versions.DELTA):
         for version in _damaged(store, {version: files[version] for version in damaged}):
             if (file := versions.path_of(version, form)) in files[version]:

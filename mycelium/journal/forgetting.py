@@ -1,5 +1,6 @@
 """`forget PATH`: erasing a note with every version that it has had, under any name."""
 
+import os
 import posixpath
 from typing import NamedTuple
 
@@ -69,6 +70,9 @@ def _plan(plan: Rewrite, path: NotePath, recursive: bool, terms: Terms) -> Erase
         for name in disk.names_in(store.at(folder)):
             if name.startswith(recovery.GO_TEMP_PREFIX):  # a copy that a killed Go write left behind
                 plan.delete(paths.join(folder, name))
+    if notes.is_folder(store, path):
+        for folder, _, _ in os.walk(store.at(path), topdown=False):
+            plan.delete(os.path.relpath(folder, store.root))
     shared = {name: sorted(kept) for name, kept in held.items() if kept}
     return Erased(list(ours), sorted(names - ours.keys()), sorted(doomed & files.keys()), shared)
 

@@ -25,7 +25,7 @@ _STAGED_AT_ONCE_BYTES = 8 << 20
 
 
 class Step(NamedTuple):
-    """Put a staged file in a path's place or, without one, delete the path."""
+    """Put a staged file in a path's place or, without one, delete the file or empty folder there."""
 
     path: str
     staged: str = ""  # a name in the staging folder
@@ -136,7 +136,7 @@ def finish(store: Store) -> bool:
     disk.sync_folders(store.folders_above(REWRITE_PLAN))
     left = [step for step in steps if not _take(store, step)]
     folders = (os.path.dirname(store.at(step.path)) for step in steps if step not in left)
-    disk.sync_folders(folder for folder in folders if os.path.isdir(folder))
+    disk.sync_folders(folder for folder in folders if disk.is_folder(folder))
     # Only now, when what stands in for them or no longer rests on them is durable.
     for name in disk.names_in(store.at(VERSIONS)):
         if _short(name) in dropped:
@@ -169,6 +169,10 @@ def _take(store: Store, step: Step) -> bool:
     staged = store.at(f"{STAGING}/{step.staged}")
     try:
         target = store.resolve(step.path)
+        if not step.staged and not step.was and disk.is_folder(target):
+            if not disk.names_in(target):
+                os.rmdir(target)
+            return True
         present = disk.read(target) if step.was and disk.lstat(target) else None
         is_as_planned = not step.was or (present is not None and version_of(present) == step.was)
         if not step.staged:
