@@ -59,6 +59,7 @@ def mcp_command() -> None:
     """
     if os.isatty(0):
         streams.hint("waiting for an MCP client on stdin; end with Ctrl-D")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the SDK would go on waiting for stdin; changes are crash-safe
     from mycelium.hosts import mcp_server
 
     mcp_server.serve()

@@ -73,7 +73,10 @@ def portable(hook: Hook) -> tuple[str, dict[str, Any]] | None:
         return None
     details: dict[str, Any]
     if op.startswith("tool_"):
-        details = {"tool_call_id": hook.label("tool_use_id"), "tool_name": hook.label("tool_name")}
+        details = {
+            "tool_call_id": hook.label("tool_use_id") or "unknown",
+            "tool_name": hook.label("tool_name") or "unknown",
+        }
         details |= _outcome(hook) if op == "tool_end" else {}
     elif op in ("compaction", "session_shutdown"):
         details = {"reason": hook.label("trigger") or hook.label("reason")}

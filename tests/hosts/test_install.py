@@ -30,6 +30,7 @@ SAMPLES = {
 }
 SAVED_AS = {
     "plain": lambda text: f"{text}\n".encode(),
+    "unended": lambda text: text.encode(),
     "windows": lambda text: f"\ufeff{text}\n".replace("\n", "\r\n").encode(),
 }
 both_hosts = pytest.mark.parametrize("host", ["claude", "codex"])

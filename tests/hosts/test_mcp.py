@@ -1,6 +1,7 @@
 """`mycelium mcp` as a real process, through the SDK's client and through Pi's built-in MCP."""
 
 import json
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -151,16 +152,20 @@ def test_the_binary_serves_and_takes_its_identity_from_the_client(cli: Cli, moun
     assert third["session_id"] == "thread-9"
 
 
-def test_noise_on_stdin_does_not_end_it_and_the_end_of_stdin_does(cli: Cli) -> None:
+@pytest.mark.parametrize("ending", [0, signal.SIGINT])
+def test_noise_on_stdin_does_not_end_it_but_its_end_or_ctrl_c_does(cli: Cli, ending: int) -> None:
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
     request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
     with cli.start("mcp") as server:
         server.stdin.write(b"not json\n\xff\n" + request.encode() + b"\r\n")
         server.stdin.flush()
         answer = next(message for message in map(json.loads, server.stdout) if message.get("id") == 1)
+        if ending:
+            server.send_signal(ending)
+            server.wait()
         _, errors = server.communicate()
     assert answer["result"]["serverInfo"]["name"] == "mycelium"
-    assert server.returncode == 0
+    assert server.returncode == -ending
     assert b"Traceback" not in errors
 
 

@@ -108,13 +108,14 @@ class Config(Document):
         return self._updated_toml() if self._is_toml else json_text.update(self.source, self.data)
 
     def _updated_toml(self) -> str:
+        ending = self.source[len(self.source.rstrip("\n")) :] if self.source else "\n"
         # Under a dotted key, a new [section] would swallow the lines after it, so a second parser checks the result.
         for inline in (False, True):
             with suppress(TOMLKitError, ValueError):
                 document = tomlkit.parse(self.source)
                 emptied = _match(document, self._original, self.data, inline)
                 if _toml(updated := _without_headers(tomlkit.dumps(document), emptied)) == self.data:
-                    return updated
+                    return updated.rstrip("\n") + ending
         raise self.fault("is laid out in a way that cannot be changed safely", "write its tables as [sections]")
 
 
