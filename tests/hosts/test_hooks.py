@@ -1,6 +1,5 @@
 """`mycelium hook`, given the JSON that Claude Code and Codex document."""
 
-import errno
 import fcntl
 import json
 import subprocess
@@ -10,9 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mycelium import BadInput, StorageError
-from mycelium.hosts import sandbox
-from tests.support.cli import BINARY, Cli, logged
+from tests.support.cli import BINARY, INSTALLED, Cli, logged
 from tests.support.conformance import violations
 from tests.support.hooks import Host
 
@@ -141,9 +138,12 @@ def test_a_hook_does_not_import_what_it_does_not_use(cli: Cli) -> None:
     ("variable", "setting"),
     [("CLAUDECODE", "sandbox.filesystem.allowWrite"), ("CODEX_THREAD_ID", "sandbox_workspace_write.writable_roots")],
 )
-def test_a_refused_write_names_the_hosts_setting(monkeypatch: pytest.MonkeyPatch, variable: str, setting: str) -> None:
-    refused = StorageError("read-only", errno.EROFS)
-    assert sandbox.advice(refused) == ""
-    monkeypatch.setenv(variable, "1")
-    assert setting in sandbox.advice(refused)
-    assert sandbox.advice(StorageError("full", errno.ENOSPC)) == sandbox.advice(BadInput("no")) == ""
+def test_a_refused_write_names_the_hosts_setting(cli: Cli, variable: str, setting: str) -> None:
+    cli("write", "a.md", stdin="kept")
+    script = 'mount --bind -o ro "$MYCELIUM_MOUNT" "$MYCELIUM_MOUNT" && exec "$0" "$@"'
+    outside = replace(cli, program=Path("unshare"))
+    inside, read_only = outside.with_env(**{variable: "1"}), ("-rm", "sh", "-c", script, INSTALLED)
+    assert setting in inside(*read_only, "append", "a.md", stdin="more", code=1).err
+    assert "sandbox" not in outside(*read_only, "append", "a.md", stdin="more", code=1).err
+    assert "sandbox" not in inside(*read_only, "read", "missing.md", code=1).err
+    assert inside(*read_only, "read", "a.md").out == "kept"
