@@ -46,6 +46,7 @@ class Finder:
         self._scope = scope
         self._asked = asked.known
         self.full_weight = asked.weight
+        self.guessed = {term.word for term in asked.known if term.typed}
         sections, length = sql.execute("SELECT sections, length FROM totals").fetchone()
         self._scorer = scoring.Scorer(asked, length / sections if sections else 1.0)
 
@@ -122,11 +123,11 @@ def _rank(candidate: Candidate) -> tuple[float, int, str]:
 def _held_back(transcripts: list[Candidate], notes: list[Candidate]) -> list[Candidate]:
     """A talk repeats what a note says once. Each further transcript counts less, and none passes a note that holds
     all the words that it does."""
-    floors = [(note.held.keys(), note.score) for note in notes] if transcripts else []
+    floors = {frozenset(note.held): note.score for note in sorted(notes, key=_rank)} if transcripts else {}
     lowered = []
     for position, transcript in enumerate(sorted(transcripts, key=_rank)):
         held = transcript.held.keys()
-        ceilings = [0.99 * score for words, score in floors if held and held <= words]
+        ceilings = [0.99 * score for words, score in floors.items() if held and held <= words]
         score = min([transcript.score * _TRANSCRIPT_WEIGHT, *ceilings]) / (1 + position / 2)
         lowered.append(transcript._replace(score=score))
     return lowered

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from mycelium.journal import cache, clock, disk
-from mycelium.journal.store import Store
 
 NAME = "search-1.sqlite"
 TOKENIZER = "porter ascii tokenchars '+#'"
@@ -102,7 +101,7 @@ def _connect(path: str) -> sqlite3.Connection:
     sql = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)
     with suppress(sqlite3.Error):  # whatever is wrong shows again at first use
         # A batch stays in memory until its commit, so a kill seldom leaves the file touched.
-        sql.executescript("PRAGMA cache_spill = 8000; PRAGMA journal_size_limit = 0; PRAGMA temp_store = DEFAULT")
+        sql.executescript("PRAGMA cache_spill = 8000; PRAGMA journal_size_limit = 0")
     return sql
 
 
@@ -110,10 +109,6 @@ def temporary() -> str:
     """SQLite's name for a database in an unnamed temporary file, or in memory if no such file can be made."""
     folders = (os.environ.get("SQLITE_TMPDIR"), os.environ.get("TMPDIR"), "/var/tmp", "/usr/tmp", "/tmp")
     return "" if any(folder and os.access(folder, os.W_OK | os.X_OK) for folder in folders) else ":memory:"
-
-
-def shared(store: Store) -> str | None:
-    return cache.location(store, NAME, create=True)
 
 
 def code_of(error: Exception) -> int:

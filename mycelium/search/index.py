@@ -26,9 +26,9 @@ def consult(
     """`survey` and `question` are called again if the index was damaged, or if a note changed under them."""
     failures = 0
     for _ in range(_ATTEMPTS):
-        path = database.shared(store) if failures < _SHARED_ATTEMPTS else None
+        path = cache.location(store, database.NAME, create=True) if failures < _SHARED_ATTEMPTS else None
         try:
-            with closing(_open(path)) as opened:
+            with closing(Database(path or database.temporary())) as opened:
                 sources = survey()
                 try:
                     indexing.refresh(opened, sources, progress)
@@ -48,7 +48,3 @@ def consult(
             if database.is_damage(error):
                 cache.discard(path)
     raise MyceliumError("the notes kept changing during the search; try again")
-
-
-def _open(path: str | None) -> Database:
-    return Database(path or database.temporary())

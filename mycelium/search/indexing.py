@@ -7,7 +7,7 @@ the index was opened: `forget` erases text and then deletes the index, so what w
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from mycelium.journal.store import Progress
 from mycelium.search import vocabulary, words
@@ -27,20 +27,31 @@ def refresh(database: Database, sources: Sources, progress: Progress) -> None:
         if database.sql.execute("SELECT digest FROM totals").fetchone() == (sources.digest,):
             return
         indexed = _stamps(database.sql)
+    version = _version(database.sql)
     stale = [name for name in indexed if name not in sources.stamps]
     stale += [name for name, stamp in sources.stamps.items() if indexed.get(name) != stamp]
     del indexed
-    reader, done, is_finished = words.Reader(), 0, False
+    reader, done, is_exact, is_finished = words.Reader(), 0, True, False
+
+    def report() -> None:
+        progress(done, len(stale))
+
     while not is_finished:
         with database.changing():
-            batch = _Batch(database.sql, sources, reader)
+            batch = _Batch(database.sql, sources, reader, report)
             while done < len(stale) and batch.cost < _BATCH_BYTES:
-                progress(done, len(stale))
-                batch.update(stale[done])
+                report()
+                is_exact &= batch.update(stale[done])
                 done += 1
             is_finished = done == len(stale)
-            batch.finish(sources.digest if is_finished and _stamps(database.sql) == sources.stamps else None)
+            is_exact &= _version(database.sql) == version
+            batch.finish(sources.digest if is_finished and is_exact else None)
     database.begin_reading()
+
+
+def _version(sql: sqlite3.Connection) -> int:
+    """It changes when another search commits."""
+    return int(sql.execute("PRAGMA data_version").fetchone()[0])
 
 
 def _stamps(sql: sqlite3.Connection) -> dict[str, int]:
@@ -51,19 +62,23 @@ def _stamps(sql: sqlite3.Connection) -> dict[str, int]:
 class _Batch:
     """The changes of one transaction."""
 
-    def __init__(self, sql: sqlite3.Connection, sources: Sources, reader: words.Reader) -> None:
+    def __init__(
+        self, sql: sqlite3.Connection, sources: Sources, reader: words.Reader, report: Callable[[], None]
+    ) -> None:
         self._sql = sql
         self._sources = sources
         self._reader = reader
+        self._report = report
         self._uses: Counter[str] = Counter()
         self._sections, self._length = sql.execute("SELECT sections, length FROM totals").fetchone()
         self.cost = 0
 
-    def update(self, name: str) -> None:
+    def update(self, name: str) -> bool:
+        """Returns whether the source was still as its stamp says, and will not change unseen."""
         sql, key = self._sql, os.fsencode(name)
         row = sql.execute("SELECT id, stamp, parts FROM sources WHERE name = ?", (key,)).fetchone()
         if row and row[1] == self._sources.stamps.get(name):  # a parallel search did it
-            return
+            return True
         self.cost += _BYTES_A_SOURCE
         number, _, held = row or (sql.execute("INSERT INTO sources (name) VALUES (?)", (key,)).lastrowid or 0, None, 0)
         first, count, problem = number << SECTION_BITS, 0, None
@@ -72,6 +87,8 @@ class _Batch:
             for section, title in self._titled(name, opened.sections) if opened else ():
                 self._put(first + count, section, title, is_new=count >= held)
                 count += 1
+                if count > 1:
+                    self._report()
         except Unreadable as cause:
             held, count, problem = max(held, count), 0, str(cause)
         for section_id in range(first + count, first + held):
@@ -81,6 +98,7 @@ class _Batch:
         else:
             values = (opened.stamp, opened.modified, count, problem, number)
             sql.execute("UPDATE sources SET stamp = ?, modified = ?, parts = ?, problem = ? WHERE id = ?", values)
+        return (opened and opened.stamp) == self._sources.stamps.get(name)
 
     def _titled(self, name: str, sections: Iterator[Section]) -> Iterator[tuple[Section, str]]:
         title = None

@@ -18,6 +18,7 @@ _PASSAGE_CHARS = 500
 _SAVE_EVERY_SECONDS = 2.0
 _LEAST_SIMILARITY = 0.15  # below this, a passage that shares no word is no match
 _MEANING = 1.5
+_GUESS = 0.3  # the model knows words that the notes lack, so a guess at a typo counts for little
 _SOURCE = f"JOIN sources ON sources.id = {{}} >> {SECTION_BITS}"
 
 
@@ -42,6 +43,8 @@ def fuse(database: Database, model: Model, query: str, finder: Finder, limit: in
     for section, candidate in found.items():
         similarity, offset = nearest.get(section, (0.0, 0))
         by_words, by_meaning = candidate.score / (finder.full_weight or 1), _MEANING * max(0.0, similarity)
+        if candidate.held.keys() <= finder.guessed:
+            by_words *= _GUESS
         leads = by_meaning > 2 * by_words
         fused.append(candidate._replace(score=by_words + by_meaning, offset=offset if leads else None))
     return fused

@@ -141,7 +141,7 @@ class _Lookup:
         meant = next((split for split in self._splits(typed) if self._holding([" ".join(split)])), [])
         longer = [form for form in absent.forms if form.startswith(typed) and form != typed]
         if not meant and not longer and typed.isalpha():
-            meant = vocabulary.nearest(self._sql, typed, 2 if len(typed) >= (5 if is_lost else 7) else 1)
+            meant = vocabulary.nearest(self._sql, typed, 2 if len(typed) >= (6 if is_lost else 7) else 1)
         if not meant:
             relatives = longer or [form for form, strength in absent.forms.items() if strength < SAME_WORD]
             return [absent._replace(word=relative, typed=typed) for relative in relatives[:1]]
