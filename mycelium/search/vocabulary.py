@@ -76,7 +76,7 @@ def nearest(sql: sqlite3.Connection, typed: str, most_edits: int) -> list[str]:
     query = (
         "SELECT word, uses FROM vocabulary NOT INDEXED WHERE "
         f"{_AT_MOST_TWO.format('?1 & ~letters')} AND {_AT_MOST_TWO.format('letters & ~?1')} "
-        "AND length(word) BETWEEN ?2 - ?3 AND ?2 + ?3"
+        "AND length(word) BETWEEN max(3, ?2 - ?3) AND ?2 + ?3"
     )
     near = [
         (edits, -uses, word)

@@ -135,7 +135,7 @@ class Reader(dict[str, str]):
     def __missing__(self, token: str) -> str:
         is_plain = token.isascii() and token.isalpha() and token.islower()
         found = token[:LONGEST] if is_plain else " ".join(of_token(token))
-        if len(token) <= LONGEST:
+        if len(token) + len(found) <= 2 * LONGEST:
             self[token] = found
         return found
 
