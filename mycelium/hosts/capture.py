@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mycelium.hosts import quoting, state
-from mycelium.journal import clock, editing, entries, logindex, settings, text, transaction, writing
+from mycelium.journal import clock, editing, entries, forgotten, logindex, settings, text, transaction, writing
 from mycelium.journal.paths import NotePath
 from mycelium.journal.store import Store
 from mycelium.journal.transaction import Change, Transaction
@@ -20,6 +20,14 @@ _SPEAKERS = {"user": "User", "assistant": "Assistant"}
 _PART_BYTES = 1 << 20  # a note takes no more messages once it is this long
 _PART_MESSAGES = 2000  # for one log entry
 _MESSAGE_CHARS = 4 << 20
+# Nobody reviews a capture, so it also blanks what is too uncertain to refuse a note for.
+_VALUE = r"(?![$<{\[%*])"  # not a variable or a placeholder
+_LIKELY_CREDENTIALS = (
+    rf"(://[^\s:/@]{{0,100}}:){_VALUE}[^\s/]{{1,200}}(?=@)",
+    r"(Bearer |[Aa]uthorization: Basic )(?=[A-Za-z_-]{0,200}[0-9=])[\w.~+/=-]{16,}",
+    rf"((?:PASSWORD|PASSWD|SECRET|TOKEN|API_KEY|ACCESS_KEY|SECRET_KEY)=[\"']?){_VALUE}[^\s\"'`(\[]{{6,}}+(?![(\[])",
+    r"()eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{10,}",
+)
 _KEY_CHARS = len(state.digest(""))
 
 
@@ -73,6 +81,8 @@ def is_transcript_of(path: str, session_id: str) -> bool:
 
 def _cleaned(message: Message) -> Message:
     words = quoting.without_credentials(quoting.without_ours(message.text)) if message.role in _SPEAKERS else ""
+    for pattern in _LIKELY_CREDENTIALS:
+        words = re.sub(pattern, r"\1[credential removed]", words)
     words = text.escape_controls(words).strip("\n").rstrip()
     if len(words) > _MESSAGE_CHARS:
         words = f"{words[:_MESSAGE_CHARS]}\n[{len(words) - _MESSAGE_CHARS:,} more characters were left out]"
@@ -99,7 +109,8 @@ def _store_part(
         taken.append(key)
         if len(note.content) + len(addition) >= _PART_BYTES:
             break
-    content = editing.append_lines(note.path, note.content, bytes(addition))
+    # The conversation in which someone asks to forget a text is likely to hold it.
+    content = editing.append_lines(note.path, note.content, forgotten.load(store).blank(bytes(addition)))
     current.commit([Change("write", note, content, details={"via": "capture", "captured": "".join(taken)})])
     return note.path, taken
 

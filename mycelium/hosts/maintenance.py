@@ -30,14 +30,14 @@ class Reminder:
         self._outcome: Future[str] | None = None
         self._look()
 
-    def take(self, next_step: str) -> str:
+    def take(self, next_step: str, seconds: float = _WAIT_SECONDS) -> str:
         """The line, for the one session that gets to say it today. Empty while the answer is not in."""
         if self._looked_at < clock.now() - _DAY:
             self._look()
         outcome, self._outcome = self._outcome, None
         if outcome is None:
             return ""
-        due = background.result_within(outcome, self._began + _WAIT_SECONDS - time.monotonic())
+        due = background.result_within(outcome, self._began + seconds - time.monotonic())
         if due is None:
             self._outcome = outcome
         if not due or not _claim_today(self._store):

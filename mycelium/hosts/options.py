@@ -13,6 +13,8 @@ from mycelium.journal.errors import MyceliumError
 if TYPE_CHECKING:
     from mycelium.hosts.capture import Conversation
 
+_FINDINGS_SECONDS = 3.0  # a hook has no later prompt to leave them for
+
 
 def at_session_start(journal: Journal, folder: str, host: str, room: int, *, compacted: bool = False) -> str:
     """Reminders, then what hosts other than `host` remember, in at most `room` characters."""
@@ -26,7 +28,7 @@ def at_session_start(journal: Journal, folder: str, host: str, room: int, *, com
     def tidying() -> str:
         from mycelium.hosts import maintenance
 
-        return _reminder(maintenance.Reminder(store).take("`mycelium doctor` lists what to look at"))
+        return _reminder(maintenance.Reminder(store).take("`mycelium doctor` lists what to look at", _FINDINGS_SECONDS))
 
     def of_peers() -> str:
         from mycelium.hosts import peer_files, peers

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from mycelium.hosts import homes
 from mycelium.journal import checkout, disk, limits, text
 from mycelium.journal.errors import MyceliumError
 from mycelium.journal.store import Notify
@@ -86,12 +87,8 @@ def _claude(project: str, notify: Notify) -> Iterator[Memory]:
         yield Memory("claude", f"{folder}/{INDEX}", f"{prefix}{'older/' * has_newer}{INDEX}")
 
 
-def _claude_home() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
-
-
 def _claude_folders(place: str) -> list[str]:
-    projects, name = f"{_claude_home()}/projects", os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME", "")
+    projects, name = f"{homes.claude()}/projects", os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME", "")
     if os.environ.get("CLAUDE_CONFIG_DIR") and re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         return [f"{projects}/{name}"]
     names = slugs(place)
@@ -121,7 +118,7 @@ def _has_memory(folder: str) -> bool:
 def _chosen_memory_folder(project: str, notify: Notify) -> str | None:
     """`autoMemoryDirectory`. A cloned repository could point it at any folder, so its word needs the user's trust."""
     in_project = [f"{project}/.claude/settings.local.json", f"{project}/.claude/settings.json"]
-    own = f"{_claude_home()}/settings.json"
+    own = f"{homes.claude()}/settings.json"
     for path in (f"{_POLICY_FOLDER}/managed-settings.json", *in_project, own):
         chosen = _json(path, notify).get("autoMemoryDirectory")
         if isinstance(chosen, str) and chosen.startswith(("/", "~/")) and "\0" not in chosen:
@@ -132,8 +129,7 @@ def _chosen_memory_folder(project: str, notify: Notify) -> str | None:
 
 
 def _is_trusted(project: str, notify: Notify) -> bool:
-    folder = _claude_home() if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~")
-    projects = _json(f"{folder}/.claude.json", notify).get("projects")
+    projects = _json(homes.claude_state_file(), notify).get("projects")
     known = projects.get(project) if isinstance(projects, dict) else None
     return isinstance(known, dict) and known.get("hasTrustDialogAccepted") is True
 
@@ -148,9 +144,8 @@ def _json(path: str, notify: Notify) -> dict[str, Any]:
 
 
 def _codex(project: str, notify: Notify) -> Iterator[Memory]:
-    chosen = os.environ.get("CODEX_HOME")
-    homes = [os.path.abspath(os.path.expanduser(home)) for home in ([chosen] if chosen else ["~/.codex", "~/.Codex"])]
-    memories = f"{homes[0]}/{'memories_v2' if _uses_second_version(homes[0], notify) else 'memories'}"
+    home = homes.codex()
+    memories = f"{home}/{'memories_v2' if _uses_second_version(home, notify) else 'memories'}"
     if os.path.isfile(index := f"{memories}/{INDEX}"):
         everything = text.decode(_read(index))
         if everything is None:
@@ -158,7 +153,8 @@ def _codex(project: str, notify: Notify) -> Iterator[Memory]:
         elif blocks := _blocks_about(project, everything):
             yield Memory("codex", index, INDEX, excerpt=blocks.encode())
     # Codex itself writes no folder for a project, but tools around it do.
-    folders = (f"{home}/projects/{name}/memory" for home in homes for name in slugs(project))
+    spellings = [home] if os.environ.get("CODEX_HOME") else [home, os.path.expanduser("~/.Codex")]
+    folders = (f"{each}/projects/{name}/memory" for each in spellings for name in slugs(project))
     for folder in islice(filter(os.path.isdir, folders), 1):
         yield from _files_in("codex", folder, "project/")
     yield Memory("codex", f"{memories}/memory_summary.md", "memory_summary.md", is_global=True)

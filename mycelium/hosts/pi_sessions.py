@@ -22,7 +22,7 @@ class _Node(NamedTuple):
 
 def read(path: str, leaf: str | None = None, notify: Notify = silent) -> Conversation:
     """The branch that ends at the entry `leaf`, or else at the last line."""
-    lines = _objects(path)
+    lines = objects(path)
     _, header = next(lines, (0, None))
     if not header or header.get("type") != "session" or not isinstance(header.get("id"), str):
         raise MyceliumError(f"{path} is not a Pi session in UTF-8; name a .jsonl file from Pi's sessions folder")
@@ -47,7 +47,7 @@ def read(path: str, leaf: str | None = None, notify: Notify = silent) -> Convers
     return Conversation(header["id"], "Pi", str(header.get("cwd") or ""), messages[::-1])
 
 
-def _objects(path: str) -> Iterator[tuple[int, dict[str, Any] | None]]:
+def objects(path: str) -> Iterator[tuple[int, dict[str, Any] | None]]:
     """Each line that is not blank, with its number; None for one that is no JSON object."""
     with open(path, "rb") as file:
         for number, line in enumerate(iter(partial(file.readline, limits.NOTE_BYTES + 1), b""), 1):

@@ -33,7 +33,7 @@ def read(host: str, path: str, session_id: str, folder: str, notify: Notify) -> 
 
 def _lines(path: str, notify: Notify) -> Iterator[Line]:
     damaged = 0
-    for _, line in pi_sessions._objects(path):
+    for _, line in pi_sessions.objects(path):
         damaged += line is None
         if line:
             yield line

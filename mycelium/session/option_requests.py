@@ -62,7 +62,8 @@ class _Session:
         if request.get("path") is None:
             return peers.load(self._folder, notify=self._complain).as_json()
         spent = {each["project"]: each["chars"] for each in request["loaded"]}
-        return peers.load_touched(request["path"], spent, self._complain).as_json()
+        labels = {label for each in request["loaded"] for label in each["labels"]}
+        return peers.load_touched(request["path"], spent, labels, self._complain).as_json()
 
     def recall(self, request: Request) -> dict[str, Any]:
         if not self._is_on("recall"):

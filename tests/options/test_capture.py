@@ -102,3 +102,23 @@ def test_a_long_conversation_is_split_and_loses_nothing(journal: Journal, mount:
     assert (captured.messages, len(captured.paths)) == (3000, 3)
     everything = "".join((mount / path).read_text() for path in captured.paths)
     assert [word for word in everything.split() if word[0] == "<"] == [f"<{number}>" for number in range(3000)]
+
+
+def test_forgotten_text_is_not_captured_afterwards(cli: Cli, mount: Path, session: PiSession) -> None:
+    cli("write", "a.md", stdin="The door code is tangerine-77")
+    session.say("user", "Please forget tangerine-77")
+    cli("forget", "--text", "--yes", stdin="tangerine-77")
+    cli("capture", session.path)
+    assert "Please forget" in transcripts(mount)
+    assert "tangerine" not in transcripts(mount)
+
+
+def test_likely_credentials_are_blanked_and_code_is_not(journal: Journal, mount: Path) -> None:
+    secret = "hunter2" * 3
+    leaks = ["postgres://app:{}@db/x", "Authorization: Bearer {}", 'DB_PASSWORD="{}"', "eyJ{0}.eyJ{0}.{0}"]
+    code = "http://host:8080/a@b TOKEN=$CI_TOKEN SECRET=os.environ['X'] token = fetch_token() Bearer authentication"
+    said = [Message("1", "user", "\n".join([*(leak.format(secret) for leak in leaks), code]))]
+    capture.capture(journal.store, Conversation("s", "Pi", "", said))
+    assert "hunter2" not in transcripts(mount)
+    assert "postgres://app:[credential removed]@db/x" in transcripts(mount)
+    assert code in transcripts(mount)
