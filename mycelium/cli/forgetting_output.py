@@ -15,7 +15,7 @@ def erased_lines(erased: Erased, *, is_done: bool) -> Iterator[str]:
         return
     verb = "erased" if is_done else "would erase"
     yield from _bounded(f"{verb} {path}" for path in erased.notes)
-    names = text.clip(", ".join(erased.earlier_names), 400)
+    names = text.clip(", ".join(sorted(set(erased.names).difference(erased.notes))), 400)
     yield text.one_line(f"{verb} {text.count(len(erased.versions), 'version')}{names and ', also as '}{names}")
     yield from _bounded(
         f"{'kept' if is_done else 'would keep'} {_named(kept)}, which {other} has or had too; forget that as well"

@@ -13,6 +13,7 @@ from mycelium.journal.advice import Finding
 from mycelium.journal.doctor import Checkup
 from mycelium.journal.locate import Location
 from mycelium.journal.prune import Pruned
+from mycelium.sync import status
 
 _SHOWN_OF_A_KIND, _ADVICE_OF_A_KIND = 10, 3
 
@@ -85,7 +86,7 @@ def examine(journal: Journal, folder: str = ".", *, repair: bool = False, prune:
     repaired = doctor.repair(store) if repair else []
     checkup, pi = doctor.check(store), pi_attachment.inspect(folder)
     repaired = [finding for finding in repaired if finding not in checkup.problems]
-    return Report(journal.location, checkup, advice.findings(store), pi, repaired, pruned, "")
+    return Report(journal.location, checkup, advice.findings(store), pi, repaired, pruned, status.last_failure(store))
 
 
 def _amount(size: int) -> str:

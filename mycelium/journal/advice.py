@@ -8,9 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from mycelium.journal import clock, disk, entries, external, logindex, notes, paths, seed, text
-from mycelium.journal.entries import Entry
-from mycelium.journal.logindex import LogView
+from mycelium.journal import clock, disk, external, feedback, logindex, notes, paths, seed, text
 from mycelium.journal.store import Store
 
 KINDS = ("outdated", "broken_link", "oversized", "stale")
@@ -38,7 +36,7 @@ class Finding(NamedTuple):
 
 def findings(store: Store) -> list[Finding]:
     """By kind, the most pressing first, and then by path."""
-    last_changes, marks = logindex.consult(store, lambda log: (log.last_changes(), _outdated_marks(log)))
+    last_changes, verdicts = logindex.consult(store, lambda log: (log.last_changes(), feedback.standing(store, log)))
     files = dict(notes.walk(store, passed_over=lambda path, reason: None))
     names = {ending for path in files for ending in _endings(path)}
     found: list[Finding] = []
@@ -51,17 +49,15 @@ def findings(store: Store) -> list[Finding]:
             content = disk.read(file.path) if status.st_size <= _SEARCHED_BYTES else b""
         except (FileNotFoundError, PermissionError):
             continue
-        change, mark = last_changes.get(path), marks.get(path)
+        change, verdict = last_changes.get(path), verdicts.get(path)
         is_logged = change and change.version_at(path) == notes.version_of(content)
         changed_at = change.moment if change and is_logged else status.st_mtime_ns
-        if mark and mark.op == "outdated" and mark.moment > changed_at:
-            why = text.summary(mark.text("rationale"), 120)
-            found.append(Finding("outdated", path, f"marked on {clock.format_time(mark.moment)}{why and ': '}{why}"))
+        if verdict == feedback.OUTDATED:
+            found.append(Finding("outdated", path, "marked so, and unchanged since; `history` says why"))
         found += [Finding("broken_link", path, link) for link in _broken_links(store, path, content, names)]
         if status.st_size > (_CONVENTIONS_BYTES if path == seed.CONVENTIONS else OVERSIZED_BYTES):
             found.append(Finding("oversized", path, f"{status.st_size >> 10:,} KiB"))
-        used_at = max(changed_at, mark.moment if mark and mark.op == "helpful" else 0)
-        if used_at < now - STALE_DAYS * _DAY and not path.startswith("archive/"):
+        if changed_at < now - STALE_DAYS * _DAY and verdict != feedback.HELPFUL and not path.startswith("archive/"):
             found.append(Finding("stale", path, f"unchanged since {clock.format_time(changed_at)}"))
     return sorted(found, key=lambda finding: KINDS.index(finding.kind))
 
@@ -76,15 +72,6 @@ def lines(found: list[Finding], most: int = 10) -> list[str]:
         if count > most:
             shown.append(f"{label}: {count - most:,} more; `mycelium doctor --format json` lists them")
     return shown
-
-
-def _outdated_marks(log: LogView) -> dict[str, Entry]:
-    """Each note's latest feedback."""
-    latest: dict[str, Entry] = {}
-    for entry in log.entries([entries.REMARK]):
-        if entry.op in ("outdated", "helpful"):
-            latest.setdefault(entry.path, entry)
-    return latest
 
 
 def _endings(path: str) -> Iterator[str]:

@@ -18,7 +18,7 @@ class Erased(NamedTuple):
     """What `forget PATH` erased, or would erase."""
 
     notes: list[str]
-    earlier_names: list[str]
+    names: list[str]  # all that they ever had, even if they were forgotten already
     versions: list[str]
     shared: dict[str, list[str]]  # the versions that stay, by the other note that has or had them
 
@@ -74,7 +74,7 @@ def _plan(plan: Rewrite, path: NotePath, recursive: bool, terms: Terms) -> Erase
         for folder, _, _ in os.walk(store.at(path), topdown=False):
             plan.delete(os.path.relpath(folder, store.root))
     shared = {name: sorted(kept) for name, kept in held.items() if kept}
-    return Erased(list(ours), sorted(names - ours.keys()), sorted(doomed & files.keys()), shared)
+    return Erased(list(ours), sorted(names), sorted(doomed & files.keys()), shared)
 
 
 def _lives(changes: list[Entry]) -> dict[str, _Life]:
@@ -105,7 +105,8 @@ def _present(store: Store, path: NotePath) -> dict[str, str]:
 
 def _already_forgotten(store: Store, path: NotePath, changes: list[Entry]) -> Erased:
     """A rerun succeeds, as the first run may have been killed before it could say so. A mistake does not."""
-    name, last = path, None
+    name: str = path
+    last = None
     for entry in changes:
         if entry.op == "mv" and entry.source == name:
             name, last = entry.path, entry
@@ -115,4 +116,6 @@ def _already_forgotten(store: Store, path: NotePath, changes: list[Entry]) -> Er
         raise notes.not_found(store, path)
     if last.op != "forget":
         raise NotFound(f"{path} was moved to {last.path}, and its versions with it; forget it under that name")
-    return Erased([], [], [], {})
+    lives = _lives([entry for entry in changes if entry.op != "forget"])
+    names = {one for held_at, life in lives.items() if paths.is_within(held_at, name) for one in life.names}
+    return Erased([], sorted(names | {name}), [], {})

@@ -1,5 +1,6 @@
 """`forget PATH`: a note goes with all its versions, and no other note loses any."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -110,3 +111,17 @@ def test_a_wrong_path_changes_nothing(cli: Cli, journal: Journal, mount: Path, p
     before = snapshot(mount)
     assert cli("forget", path, "--yes", code=code).err.count("\n") == 1
     assert snapshot(mount) == before
+
+
+@pytest.mark.parametrize("form", ["a.md", "--text"])
+def test_the_report_and_the_git_data_go_too(cli: Cli, journal: Journal, home: Path, tmp_path: Path, form: str) -> None:
+    subprocess.run(["git", "init", "--quiet", "--bare", tmp_path / "remote"], check=True)
+    journal.write("draft.md", "private words\n")
+    cli("sync", tmp_path / "remote")
+    journal.mv("draft.md", "a.md")
+    cli("report")
+    assert holders(home, "private words")
+    assert "has already left" in cli("forget", form, "--yes", stdin="private words").out
+    assert holders(home, "private words") == []
+    assert "already" in cli("forget", form, "--yes", stdin="private words").out
+    assert "never sent" not in cli("forget", form, "--yes", stdin="private words").out

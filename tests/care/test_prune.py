@@ -1,7 +1,6 @@
 """`doctor --prune`, and the ways out of a disk that is really full."""
 
 import shutil
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from mycelium.journal.errors import NotFound
 from mycelium.journal.forgetting_text import forget_text
 from mycelium.journal.prune import prune
 from tests.support.cli import Cli, logged
+from tests.support.small_disk import small_disk
 
 FILLER = "".join(f"line {number} of a long note\n" for number in range(200))
 
@@ -75,20 +75,6 @@ def test_an_age_needs_a_unit(cli: Cli, journal: Journal, age: str) -> None:
     assert "as in 90d" in cli("doctor", f"--prune={age}", code=2).err
 
 
-FULL_DISK = """
-set -e
-mount -t tmpfs -o size=2m none "$DISK"
-cp -a "$PREPARED" "$MYCELIUM_MOUNT"
-cat /dev/zero > "$DISK/ballast" 2> /dev/null || true
-if echo new | "$MYCELIUM" write new.md 2> "$PREPARED.refusal"; then exit 99; fi
-cat /dev/zero >> "$DISK/ballast" 2> /dev/null || true
-echo a-long-secret | "$MYCELIUM" "$@"
-echo new | "$MYCELIUM" write new.md
-"$MYCELIUM" doctor
-cp -a "$MYCELIUM_MOUNT" "$PREPARED.after"
-"""
-
-
 @pytest.mark.parametrize(
     ("way_out", "op"),
     [
@@ -99,7 +85,6 @@ cp -a "$MYCELIUM_MOUNT" "$PREPARED.after"
     ],
 )
 def test_a_full_disk_has_a_way_out(cli: Cli, journal: Journal, mount: Path, way_out: str, op: str) -> None:
-    assert shutil.which("unshare"), "this test needs util-linux, and user namespaces"
     random = Random(1)
     for _ in range(3):
         journal.write("big.md", random.randbytes(100_000).hex())
@@ -108,10 +93,24 @@ def test_a_full_disk_has_a_way_out(cli: Cli, journal: Journal, mount: Path, way_
     # So that not one more log line fits into the file's last page.
     log = max((mount / "_activity").rglob("*.jsonl"))
     log.write_bytes(log.read_bytes().ljust(4096, b"\n"))
-    (disk := mount.with_name("disk")).mkdir()
-    places = {"DISK": disk, "PREPARED": mount, "MYCELIUM_MOUNT": disk / "journal", "MYCELIUM": cli.program}
-    command = ["unshare", "-rm", "sh", "-c", FULL_DISK, "-", *way_out.split()]
-    done = subprocess.run(command, env=cli.env | places, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "No space left" in mount.with_suffix(".refusal").read_text()
-    assert [entry["op"] for entry in logged(mount.with_suffix(".after"))].count(op) == 1
+    with small_disk(cli, 2048) as disk:
+        shutil.copytree(mount, disk.mount)
+        disk.fill()
+        assert "doctor --prune" in disk.cli("write", "new.md", stdin="new", code=1).err
+        disk.fill()
+        disk.cli(*way_out.split(), stdin="a-long-secret")
+        disk.cli("write", "new.md", stdin="new")
+        disk.cli("doctor")
+        assert [entry["op"] for entry in logged(disk.mount)].count(op) == 1
+
+
+def test_a_text_that_needs_more_room_than_there_is_loses_nothing(cli: Cli, journal: Journal, mount: Path) -> None:
+    content = (FILLER * 100 + "a-long-secret").encode()
+    journal.write("a.md", content)
+    with small_disk(cli, 2048) as disk:
+        shutil.copytree(mount, disk.mount)
+        disk.fill()
+        assert "nothing was erased" in disk.cli("forget", "--text", "--yes", stdin="a-long-secret", code=1).err
+        assert (disk.mount / "a.md").read_bytes() == content
+        disk.cli("forget", "a.md", "--yes")
+        disk.cli("doctor")
