@@ -77,12 +77,7 @@ class _Commands(click.Group):
 def load(name: str) -> click.Command | None:
     if name not in MODULES:
         return None
-    try:
-        module = importlib.import_module(f"mycelium.cli.{MODULES[name]}")
-    except ModuleNotFoundError as error:
-        if error.name != f"mycelium.cli.{MODULES[name]}":
-            raise
-        return None
+    module = importlib.import_module(f"mycelium.cli.{MODULES[name]}")
     found: click.Command = getattr(module, f"{name}_command")
     return found
 

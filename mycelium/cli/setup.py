@@ -16,15 +16,18 @@ def init_command(folder: str | None) -> None:
 
     Approve only a journal that you trust: its rules reach your agent's prompt, and your agent's notes go into it.
     """
-    from mycelium.journal import project, seed
+    from mycelium.journal import locate, project, seed
 
     path = project.approve(folder or project.home_for("."))
     seed.plant(Journal(path, notify=streams.hint).store)
     streams.lines([path])
     if project.is_tracked(path):
         streams.hint("the project's repository tracks this journal; to keep notes out of it, `git rm -r --cached` it")
-    if os.path.realpath(os.environ.get("MYCELIUM_MOUNT") or path) != path:
-        streams.hint("MYCELIUM_MOUNT is set, and commands use that journal until it is unset")
+    mount = os.environ.get("MYCELIUM_MOUNT") or path
+    if os.path.realpath(mount) != path:
+        is_sessions = mount == os.environ.get(locate.FOUND_BY_SESSION)
+        until = "`/mycelium reload`" if is_sessions else "MYCELIUM_MOUNT is unset"
+        streams.hint(f"commands here go on using {mount} until {until}")
 
 
 @command("prompt", "mycelium prompt")

@@ -10,6 +10,7 @@ PROJECT_JOURNAL = ".pi/pi-mycelium/journal"
 # Git never checks a file out into `.git`, so a clone cannot inherit the approval of what stood at its path before.
 APPROVAL_TOKEN = ".git/mycelium-approval"
 APPROVAL_KEY = "approval"
+FOUND_BY_SESSION = "MYCELIUM_FOUND_MOUNT"  # beside MYCELIUM_MOUNT, when the extension set that and the user did not
 _REASONS = {
     "mount": "it was named, as by MYCELIUM_MOUNT",
     "project": "it is the nearest project journal that you approved",
@@ -24,6 +25,8 @@ class Location(NamedTuple):
 
     @property
     def reason(self) -> str:
+        if self.scope == "mount" and os.environ.get(FOUND_BY_SESSION) == self.path:
+            return "this Pi session found it: the nearest approved project journal, or else the global one"
         return _REASONS[self.scope]
 
     def notices(self) -> list[str]:

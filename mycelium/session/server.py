@@ -19,6 +19,7 @@ from mycelium.journal.paths import NotePath
 from mycelium.session import endpoint, option_requests, warm
 from mycelium.session.events import EventLog
 from mycelium.session.watcher import Watcher
+from mycelium.sync import auto
 
 _LONGEST_LINE_BYTES = 64 << 20
 _WATCH_AFTER_SECONDS = 1.0  # the host's own start comes first
@@ -46,11 +47,13 @@ def serve(install_scope: str, commands: warm.Commands) -> int:
         found = {"journal": journal.path, "scope": journal.location.scope, "notices": notices}
         _send({"type": "ready", "version": __version__, **found, **offered._asdict()})
         journal.store.notify = _notice
+        auto.start(journal.store, endpoint.program())
         with Watcher(journal.store).running(_WATCH_AFTER_SECONDS) as watcher:
             session = _Session(journal, watcher)
             for line in _lines():
                 session.handle(line)
             session.handle(b'{"type":"flush"}')
+        auto.start(journal.store, endpoint.program())
     return 0
 
 

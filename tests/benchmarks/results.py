@@ -86,15 +86,12 @@ def chart(year: Table) -> str:
     parts = [f'<rect width="760" height="{bottom + 45}" rx="8" fill="#fff"/>']
     for number, (label, colour) in enumerate(_SERIES.values()):
         left = 150 + 130 * number
-        parts.append(
-            f'<rect x="{left}" y="12" width="10" height="10" fill="{colour}"/><text x="{left + 15}" y="21">{label}</text>'
-        )
+        parts.append(f'<rect x="{left}" y="12" width="10" height="10" fill="{colour}"/>')
+        parts.append(f'<text x="{left + 15}" y="21">{label}</text>')
     for tick in (1, 10, 100, 1000):
         parts.append(f'<path d="M{at(tick)} 34V{bottom}" stroke="#ddd"/>')
         parts.append(f'<text x="{at(tick)}" y="{bottom + 15}" text-anchor="middle">{tick:,}</text>')
-    parts.append(
-        f'<text x="150" y="{bottom + 34}">Milliseconds a call on the year journal; each line is ten times the last</text>'
-    )
+    parts.append(f'<text x="150" y="{bottom + 34}">Milliseconds a call on the year journal, log scale</text>')
     for index, name in enumerate(_CHARTED):
         parts.append(f'<text x="140" y="{62 + 46 * index}" text-anchor="end">{escape(name)}</text>')
         for number, (series, (_, colour)) in enumerate(_SERIES.items()):
@@ -102,5 +99,6 @@ def chart(year: Table) -> str:
                 top = 40 + 46 * index + 12 * number
                 parts.append(f'<rect x="150" y="{top}" width="{at(value) - 150:.1f}" height="10" fill="{colour}"/>')
                 parts.append(f'<text x="{at(value) + 5}" y="{top + 9}" font-size="10">{_ms(value)}</text>')
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 {bottom + 45}" font-family="sans-serif" font-size="12">'
+    font = 'font-family="sans-serif" font-size="12"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 {bottom + 45}" {font}>'
     return "\n".join([head, *parts, "</svg>", ""])
