@@ -52,7 +52,7 @@ def load(
     return _for_model(project, _memories(project, hosts, notify), room)
 
 
-def load_touched(path: str, spent: Mapping[str, int], labels: Collection[str], notify: Notify = silent) -> Loaded:
+def load_touched(path: str, spent: Mapping[str, int], notify: Notify = silent, labels: Collection[str] = ()) -> Loaded:
     """For a path that a file tool touched. So far, each project got `spent` characters, from the files in `labels`."""
     path = os.path.realpath(path)
     project = peer_files.project_of(path if os.path.isdir(path) else os.path.dirname(path))

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING, NamedTuple
 
 from mycelium.hosts import background, capture, quoting, state
-from mycelium.journal import clock, logindex, text
+from mycelium.journal import clock, feedback, logindex, text
 from mycelium.journal.store import Store
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Recaller:
 
 def matches(store: Store, prompt: str) -> list["Result"]:
     """The first of the prompt's queries that really matches decides. What is known to be wrong is not volunteered."""
-    from mycelium.search import feedback, ranked
+    from mycelium.search import ranked
 
     for query in _queries(prompt):
         found = ranked.search(store, query, limit=_CANDIDATES).results

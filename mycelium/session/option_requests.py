@@ -63,7 +63,7 @@ class _Session:
             return peers.load(self._folder, notify=self._complain).as_json()
         spent = {each["project"]: each["chars"] for each in request["loaded"]}
         labels = {label for each in request["loaded"] for label in each["labels"]}
-        return peers.load_touched(request["path"], spent, labels, self._complain).as_json()
+        return peers.load_touched(request["path"], spent, self._complain, labels).as_json()
 
     def recall(self, request: Request) -> dict[str, Any]:
         if not self._is_on("recall"):

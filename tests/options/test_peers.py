@@ -171,16 +171,14 @@ def test_touched_projects_get_what_the_working_folder_leaves(home: Path, project
     for number in range(20):
         other = repository(tmp_path / f"p{number}") if number < 3 else tmp_path / f"p{number}"
         claude_remembers(home, other, f"Fact {number}\n" * 500)
-        loaded.append(
-            peers.load_touched(str(other / "new/file.py"), {each.project: len(each.text) for each in loaded}, ())
-        )
+        loaded.append(peers.load_touched(str(other / "new/file.py"), {each.project: len(each.text) for each in loaded}))
     assert loaded[0].text.count("Working fact") == 500
     assert loaded[1].text.count("Fact 0") == 500
     assert "Cut to fit" in loaded[2].text
     assert f"mycelium peers {tmp_path}/p2" in loaded[3].text
     assert sum(len(each.text) for each in loaded) <= peers.BUDGET_CHARS
     assert sum("Prefers tabs" in each.text for each in loaded) == 1
-    assert peers.load_touched(str(tmp_path / "p0/other.py"), {loaded[1].project: 1}, ()).text == ""
+    assert peers.load_touched(str(tmp_path / "p0/other.py"), {loaded[1].project: 1}).text == ""
 
 
 def test_projects_of_one_name_are_imported_apart_and_byte_for_byte(home: Path, tmp_path: Path) -> None:
@@ -197,7 +195,7 @@ def test_one_memory_for_every_project_is_given_once(home: Path, project: Path, t
     put(home / "mine/MEMORY.md", "Everywhere")
     put(home / ".codex/memories/MEMORY.md", codex_block(project, "Here") + codex_block(tmp_path / "b", "There"))
     working = peers.load(str(project))
-    touched = peers.load_touched(str(tmp_path / "b/file"), {working.project: 500}, working.labels)
+    touched = peers.load_touched(str(tmp_path / "b/file"), {working.project: 500}, labels=working.labels)
     assert ["Everywhere" in working.text, "Everywhere" in touched.text, "There" in touched.text] == [True, False, True]
 
 
