@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from mycelium.journal import cache, clock, disk
 
 NAME = "search-1.sqlite"
+IN_MEMORY = ":memory:"
 TOKENIZER = "porter ascii tokenchars '+#'"
 SECTION_BITS = 14  # a section's id is its source's id, and then its number in that source
 _SEAL = 10**9 * clock.SECOND
@@ -101,14 +102,18 @@ def _connect(path: str) -> sqlite3.Connection:
     sql = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)
     with suppress(sqlite3.Error):  # whatever is wrong shows again at first use
         # A batch stays in memory until its commit, so a kill seldom leaves the file touched.
-        sql.executescript("PRAGMA cache_spill = 8000; PRAGMA journal_size_limit = 0")
+        sql.executescript("PRAGMA cache_spill = 8000; PRAGMA journal_size_limit = 0; PRAGMA temp_store = MEMORY")
     return sql
 
 
 def temporary() -> str:
-    """SQLite's name for a database in an unnamed temporary file, or in memory if no such file can be made."""
-    folders = (os.environ.get("SQLITE_TMPDIR"), os.environ.get("TMPDIR"), "/var/tmp", "/usr/tmp", "/tmp")
-    return "" if any(folder and os.access(folder, os.W_OK | os.X_OK) for folder in folders) else ":memory:"
+    """SQLite's name for a database in an unnamed temporary file, or in memory if it can make no such file."""
+    try:
+        with closing(sqlite3.connect("")) as trial:  # it makes the file only once its cache is full
+            trial.executescript("PRAGMA cache_size = 1; CREATE TABLE filler AS SELECT zeroblob(200000)")
+    except sqlite3.Error:
+        return IN_MEMORY
+    return ""
 
 
 def code_of(error: Exception) -> int:

@@ -27,8 +27,10 @@ def consult(
     failures = 0
     for _ in range(_ATTEMPTS):
         path = cache.location(store, database.NAME, create=True) if failures < _SHARED_ATTEMPTS else None
+        # Failing that a temporary file, and if its disk is full too, memory.
+        name = path or (database.temporary() if failures <= _SHARED_ATTEMPTS else database.IN_MEMORY)
         try:
-            with closing(Database(path or database.temporary())) as opened:
+            with closing(Database(name)) as opened:
                 sources = survey()
                 try:
                     indexing.refresh(opened, sources, progress)
@@ -42,9 +44,9 @@ def consult(
         except Changed:
             continue
         except _FAILURES as error:
-            if path is None:
+            if name == database.IN_MEMORY:
                 raise MyceliumError(f"search failed: {error}; `mycelium grep` needs no index") from error
-            failures += 1
-            if database.is_damage(error):
+            failures = failures + 1 if path else _SHARED_ATTEMPTS + 1
+            if path and database.is_damage(error):
                 cache.discard(path)
     raise MyceliumError("the notes kept changing during the search; try again")

@@ -1,5 +1,6 @@
 """What counts as a word. Notes, paths and queries all pass through here, so they agree. No disk involved."""
 
+import re
 import unicodedata
 from itertools import groupby, pairwise
 
@@ -60,6 +61,8 @@ def groups(token: str) -> list[list[str]]:
 
     A run in a script that puts no spaces between words comes whole; see `pairs`.
     """
+    if "\x1b" in token:  # colours in pasted terminal output
+        token = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", " ", token)
     if token.isascii():
         found = [_month(token)] if token.count("-") > 1 and _month(token) else []
         chunks = token.translate(_SEPARATORS).split()

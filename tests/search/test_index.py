@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import resource
 import shutil
 import sqlite3
 import time
@@ -144,6 +145,14 @@ def test_without_write_access_the_answer_is_current(cli: Cli, mount: Path, state
     assert [mount, *mount.rglob("*")] == everything
     for path in everything:
         path.chmod(0o700)
+
+
+@pytest.mark.parametrize("room", [0, 1 << 20])
+def test_a_full_disk_changes_no_answer(cli: Cli, mount: Path, room: int) -> None:
+    many_notes(mount, 300, words=1000)
+    search = cli.start("search", "walrus", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    out, err = search.communicate()
+    assert (search.returncode, out[:14]) == (0, b"z/target.md:1 "), err
 
 
 def test_what_cannot_be_read_is_named_every_time(cli: Cli, mount: Path) -> None:

@@ -52,6 +52,7 @@ OTHER = {"other.md": "Lunch happens around noon.\n今天天气很好\n"}
         ("set MAX_RETRY_COUNT", "retry"),
         ("hashed with sha256", "sha"),
         ("a\ttabbed\tline", "tabbed"),
+        ("\x1b[1;31merror\x1b[0m", "error"),
         ("deployed yesterday", "deploying"),
         ("she bought it", "buy"),
         ("Maria's laptop", "maria"),
