@@ -7,12 +7,15 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 _UNSUPPORTED = (errno.EINVAL, errno.ENOTSUP, errno.ENOTTY)
-_OPEN_AT_ONCE = 64
+_OPEN_AT_ONCE = 128
+_WORTH_THREADS, _THREADS = 32, 32
 _SMALL_FILE_BYTES = 32 << 10
 
 
@@ -59,8 +62,7 @@ def create(files: Sequence[NewFile]) -> None:
                 if file.like:
                     _inherit(descriptor, file.like)
                 descriptors.append(descriptor)
-            for descriptor in descriptors:
-                _sync(descriptor)
+            _each(_sync, descriptors)
 
 
 def rename(source: str, target: str) -> None:
@@ -137,6 +139,22 @@ def remove(path: str) -> None:
         shutil.rmtree(path)
     elif found:
         os.unlink(path)
+
+
+def remove_all(paths: Sequence[str]) -> None:
+    _each(remove, paths)
+
+
+def _each(call: Callable[[T], None], items: Sequence[T]) -> None:
+    """Many calls that wait for the disk go faster together. All have ended when this returns or raises."""
+    if len(items) < _WORTH_THREADS:
+        for item in items:
+            call(item)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        list(pool.map(lambda share: [*map(call, share)], [items[n::_THREADS] for n in range(_THREADS)]))
 
 
 def lstat(path: str) -> os.stat_result | None:

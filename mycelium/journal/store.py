@@ -15,10 +15,11 @@ STAGING = "_tx/staging"
 SET_ASIDE = "_tx/set-aside"
 REWRITE_PLAN = "_tx/rewrite.json"
 ARRIVAL = "_tx/arrival"
-RESERVE = "_tx/.reserve"
 LOCAL = "_local"
 VERSIONS = "_local/.versions"
 INDEX = "_local/.index"
+RESERVE = "_local/.reserve"
+_LAID_OUT = "_local/.laid-out"
 _IGNORE_ALL = "_local/.gitignore"
 
 LOCK_TIMEOUT_SECONDS = 60.0
@@ -81,21 +82,22 @@ class Store:
     def lay_out(self) -> None:
         """Make the folders that a change needs, durably. Call it under the lock.
 
-        The staging folder comes last, so finding it shows that the rest were synced.
+        A marker comes last, since a crashed run may have made the folders without syncing them.
         """
         folders = [self.resolve(folder) for folder in (PENDING, VERSIONS, STAGING)]
-        if all(map(disk.is_folder, folders)):
+        if all(map(disk.is_folder, folders)) and disk.lstat(self.at(_LAID_OUT)):
             return
         pending, versions, staging = folders
-        if disk.is_folder(staging) and not disk.names_in(staging):
-            os.rmdir(staging)
+        disk.remove(self.at(_LAID_OUT))
         self.create_local()
         os.makedirs(pending, exist_ok=True)
-        os.makedirs(versions, 0o700, exist_ok=True)
+        for private in (versions, staging):
+            os.makedirs(private, 0o700, exist_ok=True)
         ancestors = [f"/{folder}" for folder in reversed(["", *paths.lineage(self.root[1:])[:-1]])]
         ours = [folder for folder in ancestors if os.access(folder, os.R_OK | os.W_OK)]
         disk.sync_folders([*self.folders_above(PENDING), *self.folders_above(VERSIONS), *ours])
-        os.makedirs(staging, 0o700, exist_ok=True)
+        with disk.opened(self.at(_LAID_OUT), os.O_WRONLY | os.O_CREAT, 0o600):
+            pass
 
     def make_way(self, arriving: Iterable[str]) -> None:
         """Durably make the folders for these paths. A rename can outlast the new folder that it went into."""

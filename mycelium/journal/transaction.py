@@ -159,8 +159,7 @@ class Transaction:
         except OSError as error:
             raise recovery.Unlogged.of(error, "the change was made, and the next one will log it") from error
         with suppress(OSError):  # what is left is settled by the next recovery
-            for path in (*records, *(targets[store.at(source)] for source, to in moves if not to)):
-                disk.remove(path)
+            disk.remove_all([*records, *(targets[store.at(source)] for source, to in moves if not to)])
         reserve.replenish(store)
         return new
 

@@ -1,5 +1,6 @@
 """What must be true of whatever a crash leaves: a change is logged once or not made, and the journal works."""
 
+import gzip
 import json
 import os
 import re
@@ -30,6 +31,7 @@ class Picture(NamedTuple):
     entries: Counter[tuple[str, ...]]
     versions: dict[str, bytes | None]  # of each one that the log names
     stored: set[str]
+    damaged: set[str]
 
 
 def probe(journal: Journal) -> None:
@@ -89,7 +91,12 @@ class Trial:
     def is_made(self) -> bool:
         """Whether the stage, once recovered, holds the whole change."""
         found = self._recovered(trees.capture(self.stage))
-        return found.notes == self.after.notes and _required(found.entries) == _required(self.after.entries)
+        after = self.after
+        return (found.notes, _required(found.entries), found.stored) == (
+            after.notes,
+            _required(after.entries),
+            after.stored,
+        )
 
     def judge(self, tree: Tree, acknowledged: bool, *, undisturbed: bool = False, was_full: bool = False) -> None:
         key = (frozenset(tree.items()), acknowledged, undisturbed, was_full)
@@ -102,11 +109,16 @@ class Trial:
         before, after = self.before, self.after
         for path, content in trees.notes_in(tree, f"{MOUNT}/").items():
             if "/." not in path:  # readers take no lock, so they see this before any recovery
-                assert content in (before.notes.get(path), after.notes.get(path)), f"{path} is half written"
+                whole = (self.start.get(f"{MOUNT}/{path}"), after.notes.get(path))
+                assert content in whole, f"{path} is half written"
+        if acknowledged and self.scenario.erases:
+            for path, content in tree.items():
+                assert self.scenario.erases not in _unpacked(content or b""), f"{path} holds what was erased"
         found = self._recovered(tree)
+        assert found.damaged <= before.damaged, "a version is damaged"
         assert not found.entries - (before.entries | after.entries), "an entry is logged twice, or for no reason"
         if self.scenario.stepwise and not acknowledged:
-            self._check_versions(found, before.versions | after.versions, either=before.versions)
+            self._check_versions(found, after.versions, after.versions | before.versions)
         elif acknowledged or _required(found.entries) != _required(before.entries):
             self._check_made(found)
             assert not undisturbed or found.entries == after.entries, "an acknowledged entry is lost"
@@ -123,14 +135,11 @@ class Trial:
         self._check_versions(found, self.after.versions)
         assert not found.stored & (self.before.stored - self.after.stored), "an erased version is still there"
 
-    def _check_versions(
-        self, found: Picture, expected: dict[str, bytes | None], either: dict[str, bytes | None] | None = None
-    ) -> None:
+    def _check_versions(self, found: Picture, *allowed: dict[str, bytes | None]) -> None:
         # On a full disk, recovery goes on without a copy of what a note holds now.
         live = set(map(version_of, found.notes.values())) if self._was_full else set()
-        for version, content in found.versions.items():
-            if expected[version] is not None and version not in live:
-                assert content in (expected[version], (either or expected).get(version) or b"?"), "a version is lost"
+        for version in found.versions.keys() - live:
+            assert any(one[version] in (None, found.versions[version]) for one in allowed), "a version is lost"
 
     def _recovered(self, tree: Tree) -> Picture:
         trees.plant(tree, self._court)
@@ -144,10 +153,10 @@ class Trial:
         tree = trees.capture(self._court)
         assert not [path for path in tree if _LITTER.search(path)], "litter stays"
         assert tree.get(f"{MOUNT}/_local/.gitignore") == b"*\n", "git would pick up the versions"
-        assert tree.get(f"{MOUNT}/_tx/.reserve", b"none yet"), "the reserve is empty"
+        assert tree.get(f"{MOUNT}/_local/.reserve", b"none yet"), "the reserve is empty"
         logged = [entry for entry in entries_in(tree) if entry["op"] != "probe"]
         for entry in logged:
-            if entry["op"] == "set_aside":  # by whoever recovered
+            if entry["op"] == "set_aside" and "record" in entry["payload"]:  # by whoever recovered
                 assert f"{MOUNT}/{entry['payload']['record']}" in tree, "a record that was set aside is lost"
                 entry["agent_id"] = ""
         named = {entry.get(key, ABSENT) for entry in logged for key in ("version", "prior_version")} - {ABSENT}
@@ -155,7 +164,16 @@ class Trial:
         for version, content in kept.items():
             assert content is None or version_of(content) == version or versions.stand_in(journal.store, version)
         told = Counter(tuple(entry.get(key, "") for key in _TOLD_BY) for entry in logged)
-        return Picture(trees.notes_in(tree, f"{MOUNT}/"), told, kept, set(versions.files(journal.store)))
+        told = Counter({entry: 1 if self.scenario.logs_each_run == entry[1] else told[entry] for entry in told})
+        stored = {
+            version for version, files in versions.files(journal.store).items() if any(f.endswith(".gz") for f in files)
+        }
+        damaged = {version for version in stored if versions.get_exact(journal.store, version) is None}
+        return Picture(trees.notes_in(tree, f"{MOUNT}/"), told, kept, stored, damaged)
+
+
+def _unpacked(content: bytes) -> bytes:
+    return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
 
 
 def entries_in(tree: Tree) -> list[dict]:

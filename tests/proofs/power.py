@@ -2,7 +2,7 @@
 
 Until a file is synced, its new bytes may be lost, torn or zeroed; a failed sync loses them for good. Until a folder is
 synced, each change to its names may be lost, whatever became of the others. A rename is atomic, and is safe once both
-its folders are synced. Staging is scratch space, so it is left out, and a rename waits only for its other folder.
+its folders are synced; one into or out of staging waits only for its other folder.
 """
 
 import itertools
@@ -19,6 +19,7 @@ from tests.proofs.scenarios import MOUNT
 from tests.proofs.trees import Tree
 
 _STAGING = f"{MOUNT}/_tx/staging"
+_PLAN = f"{MOUNT}/_tx/rewrite.json"
 _ALL_SUBSETS_UP_TO = 7
 
 
@@ -56,13 +57,17 @@ class Naming:
 
     changes: list[tuple[Folder, str, File | Folder | None]]
     unsynced: set[Folder]
+    is_scratch: bool  # all within staging
 
 
 class Disk:
-    """`states` gathers all that a power cut could have left so far. Syncs of the kind `without` do nothing."""
+    """`states` gathers all that a power cut could have left so far. Syncs of the kind `without` do nothing.
 
-    def __init__(self, stage: Path, start: Tree, without: str = "") -> None:
-        self._prefix, self._without = f"{stage}/", without
+    Recovery empties staging unread, so what is in it is left out, except where `forget` relies on it: `erasing`.
+    """
+
+    def __init__(self, stage: Path, start: Tree, without: str = "", *, erasing: bool = False) -> None:
+        self._prefix, self._without, self._erasing = f"{stage}/", without, erasing
         self._root = Folder()
         self._namings: list[Naming] = []
         self._files: list[File] = []
@@ -141,15 +146,21 @@ class Disk:
                 del folder.now[name]
             else:
                 folder.now[name] = node
-        lasting = [change for path, change in changes.items() if not path.startswith(f"{_STAGING}/")]
-        self._namings.append(Naming(lasting, {folder for folder, _, _ in lasting}))
+        outside = {folder for path, (folder, _, _) in changes.items() if not path.startswith(f"{_STAGING}/")}
+        every = {folder for folder, _, _ in changes.values()}
+        self._namings.append(Naming(list(changes.values()), outside or every, is_scratch=not outside))
 
-    def after_a_cut(self) -> Iterator[Tree]:
-        unsure = [naming for naming in self._namings if naming.unsynced]
+    def after_a_cut(self, *, at_the_end: bool = False) -> Iterator[Tree]:
+        unsure = [one for one in self._namings if one.unsynced and (self._erasing or not one.is_scratch)]
         whole = {file: file.flushed() for file in self._files}
         damage = [{file: bad} for file in self._files if file.safe != whole[file] for bad in file.damaged()]
+        layouts = {}
         for lost in _subsets(unsure):
             layout = self._layout(lost)
+            if _PLAN not in layout and not (self._erasing and at_the_end):
+                layout = {path: node for path, node in layout.items() if not path.startswith(f"{_STAGING}/")}
+            layouts[frozenset(layout.items())] = layout
+        for layout in layouts.values():
             present = set(layout.values())
             for contents in [whole, *(whole | one for one in damage if one.keys() <= present)]:
                 yield {path: contents.get(node) for path, node in layout.items()}
@@ -169,13 +180,9 @@ class Disk:
             for name, node in (folder.at_start | changed.get(folder, {})).items():
                 if node is not None:
                     layout[prefix + name] = node
-                if isinstance(node, Folder) and prefix + name != _STAGING:
+                if isinstance(node, Folder):
                     waiting.append((f"{prefix}{name}/", node))
         return layout
-
-
-def without_staging(tree: Tree) -> Tree:
-    return {path: content for path, content in tree.items() if not path.startswith(f"{_STAGING}/")}
 
 
 def _subsets(unsure: list[Naming]) -> Iterator[tuple[Naming, ...]]:

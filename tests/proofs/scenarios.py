@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mycelium import Journal
-from mycelium.journal import clock, external
+from mycelium.api import storage_errors
+from mycelium.journal import clock, doctor, external, forgetting, forgetting_text, importing, prune, versions
+from mycelium.journal.notes import version_of
 from mycelium.journal.paths import NotePath
 from tests.proofs import trees
 from tests.proofs.interposing import KILL, TORN_KILL, Fault, Interposer, Killed
@@ -17,6 +19,8 @@ from tests.support.cli import ROOT
 MOUNT = "deep/journal"  # within the folder that a scenario plays in
 GO_JOURNALS = ROOT / "tests" / "data" / "go-journals"
 LONG = "".join(f"line {number} of a note that is long enough for deltas\n" for number in range(60))
+
+SECRET = "open-sesame"
 
 Step = Callable[[Journal], object]
 
@@ -28,6 +32,8 @@ class Scenario(NamedTuple):
     arguments: tuple[str, ...]  # the same change as a command line; empty if it has none
     stdin: str = ""
     stepwise: bool = False  # a series of changes, of which a crash may leave some
+    erases: bytes = b""  # text that no file may hold afterwards
+    logs_each_run: str = ""  # an op that a second run logs again, since it does the rest of the work
 
 
 def open_journal(folder: Path, agent: str = "alice") -> Journal:
@@ -102,6 +108,59 @@ def junk_record(journal: Journal) -> None:
     Path(journal.path, "_tx/pending/junk.json").write_text("{")
 
 
+def with_files_to_import(journal: Journal) -> None:
+    lived_in(journal)
+    incoming = Path(journal.path).parents[1] / "incoming"
+    (incoming / "n").mkdir(parents=True)
+    for name in ("b.md", "n/c.md"):
+        (incoming / name).write_text(f"the text of {name}\n")
+
+
+@storage_errors()
+def bring_in(journal: Journal) -> None:
+    importing.import_folder(journal.store, f"{Path(journal.path).parents[1]}/incoming")
+
+
+def with_a_secret_everywhere(journal: Journal) -> None:
+    """In a note, in the log, and in versions that others rest on."""
+    journal.write("d/long.md", f"{LONG}{SECRET}\n")
+    journal.append("d/long.md", "more")
+    journal.write("b.md", f"{LONG}{SECRET}\nmore\n")
+    journal.write("b.md", LONG, rationale=f"drop {SECRET}")
+
+
+def with_a_secret_note(journal: Journal) -> None:
+    journal.write("d/long.md", f"{LONG}{SECRET}\n")
+    journal.write("d/long.md", f"{LONG}shared\n")
+    journal.write("b.md", f"{LONG}shared\n")
+    journal.append("d/long.md", SECRET)
+
+
+def forget_note(journal: Journal) -> None:
+    forgetting.forget(journal.store, "d/long.md", yes=True)
+
+
+def forget_text(journal: Journal, text: str = SECRET) -> None:
+    forgetting_text.forget_text(journal.store, text.encode(), yes=True)
+
+
+def with_old_versions(journal: Journal) -> None:
+    lived_in(journal)
+    for word in ("one", "two", "three"):
+        journal.append("d/long.md", word)
+
+
+@storage_errors()
+def repair(journal: Journal) -> None:
+    doctor.repair(journal.store)
+
+
+def in_need_of_repair(journal: Journal) -> None:
+    hand_edited(journal)
+    for content in (b"first\n", LONG.encode()):
+        Path(journal.path, versions.path_of(version_of(content), versions.WHOLE)).write_text("damaged")
+
+
 _OVERWRITE = (overwrite, ("write", "a.md", "--rationale", "why"), "third\n")
 _REMARK = (remark, ("log", "decision", "--rationale", "why"))
 
@@ -135,6 +194,38 @@ CHANGES = [
     ),
 ]
 
+_FORGET_TEXT = ("forget", "--text", "--yes")
+
+CARE = [
+    Scenario("import", with_files_to_import, bring_in, ("import", "incoming"), stepwise=True),
+    Scenario("forget", with_a_secret_note, forget_note, ("forget", "d/long.md", "--yes"), erases=SECRET.encode()),
+    Scenario("forget-text", with_a_secret_everywhere, forget_text, _FORGET_TEXT, SECRET, erases=SECRET.encode()),
+    Scenario(
+        "forget-text-over-go",
+        from_go("v0.5.0"),
+        lambda j: forget_text(j, "benchmarked"),
+        _FORGET_TEXT,
+        "benchmarked",
+        erases=b"benchmarked",
+    ),
+    Scenario(
+        "prune",
+        with_old_versions,
+        lambda j: prune.prune(j.store, "0s"),
+        ("doctor", "--prune", "0s"),
+        stepwise=True,
+        logs_each_run="prune",
+    ),
+    Scenario(
+        "repair",
+        in_need_of_repair,
+        repair,
+        ("doctor", "--repair"),
+        stepwise=True,
+        logs_each_run="set_aside",
+    ),
+]
+
 RECOVERIES = [
     Scenario("recover-unapplied", crashed(overwrite, "rename", "/a.md"), *_REMARK),
     Scenario("recover-without-version", crashed(overwrite, "rename", ".versions"), *_REMARK),
@@ -143,9 +234,15 @@ RECOVERIES = [
     Scenario("recover-mv-folder", crashed(move_folder, "write", "_activity", TORN_KILL), *_REMARK),
     Scenario("recover-rm-folder", crashed(remove_folder, "write", "_activity"), *_REMARK),
     Scenario("recover-hand-edit", crashed_then_edited, *_REMARK),
+    Scenario(
+        "recover-forget-text",
+        crashed(forget_text, "rename", "/d/long.md", prepare=with_a_secret_everywhere),
+        *_REMARK,
+        erases=SECRET.encode(),
+    ),
     Scenario("recover-junk", junk_record, *_REMARK),
     Scenario("recover-go-write", from_go("v0.2.1-pending-write"), *_REMARK),
     Scenario("recover-go-unapplied", from_go("v0.2.1-pending-write-unapplied"), *_REMARK),
 ]
 
-SCENARIOS = {scenario.name: scenario for scenario in CHANGES + RECOVERIES}
+SCENARIOS = {scenario.name: scenario for scenario in CHANGES + CARE + RECOVERIES}

@@ -77,7 +77,7 @@ def test_an_entry_that_go_glued_to_a_torn_line_still_counts(go: Cli, journal: Jo
 # The differential test. Where we differ on purpose, docs/from-go.md lists it and `agreed` or `draw` says so.
 
 PATHS = ["a.md", "b.md", "d/a.md", "d/e/c.txt", "d-1.md", "é 語.md", "d/_x.md", "./a.md", "d//a.md", "x/../b.md"]
-BAD_PATHS = ["", "/abs.md", "../out.md", "_x.md", "_activity/y", "d/../_z", "a.md/below"]
+BAD_PATHS = ["", "/abs.md", "../out.md", "_x.md", "_activity/y", "d/../_z", "d/e/first.md/below"]
 WORDS = ["alpha", "beta", "Alpha", "a <b> & c", "café", "語", "- item", "--flag", "aa", "aaa", '"q"', "\\n", "\t", "7"]
 REGEXES = ["^a", "a$", "(?i)ALPHA", r"\d+", r"\pL{5}", "[[:upper:]]", "a|語", "^$", "(", r"(?=a)", r"\bb"]
 PAYLOADS = ['{"a": [1, 2.5, null]}', '"<é>"', "12345678901234567890123", "null", " [ ] ", "{", "NaN"]
@@ -111,7 +111,7 @@ def draw(chance: random.Random, notes: dict[str, bytes]) -> tuple[list[str], str
             *[["edit", target, "--old", old, "--new", chance.choice([*WORDS, ""]), *terms]] * 2,
             ["write", "a.md", "--expected-version", "v1"],  # by itself, as we check it before all else
             ["rm", *terms, target],
-            ["mv", target, *terms, path()],
+            ["mv", target, *terms, path() if target in PATHS else "b.md"],
             ["read", target, *maybe("--format", "json", "json", "text", "xml")],
             ["ls", "--recursive", *chance.choice([[], ["*.md"], ["d/*"], ["[a-b].md"], ["?.txt"]])],
             ["grep", *pattern, "--path", place, *maybe("--limit", "1", "3", "0"), *maybe("--format", "json")],

@@ -11,7 +11,7 @@ import pytest
 from tests.proofs import trees
 from tests.proofs.interposing import EIO, KILL, Fault, Interposer
 from tests.proofs.judging import Trial, entries_in, probe
-from tests.proofs.power import Disk, without_staging
+from tests.proofs.power import Disk
 from tests.proofs.scenarios import SCENARIOS
 
 
@@ -26,12 +26,12 @@ class Story(NamedTuple):
         """Returns the syncs that were asked for, and how many states a power cut could leave."""
         trial = self.trial
         trial.reset()
-        disk = Disk(trial.stage, trial.start, without)
+        disk = Disk(trial.stage, trial.start, without, erasing=bool(trial.scenario.erases))
         seen = set()
 
         def cut(acknowledged: bool, *, undisturbed: bool = False) -> list[trees.Tree]:
-            assert disk.as_running() == without_staging(trees.capture(trial.stage)), "the model missed a call"
-            during, now = disk.states, list(disk.after_a_cut())
+            assert disk.as_running() == trees.capture(trial.stage), "the model missed a call"
+            during, now = disk.states, list(disk.after_a_cut(at_the_end=acknowledged))
             disk.states = []
             for states, is_due in ((during, was_acknowledged), (now, acknowledged)) if judged else ():
                 for tree in states:

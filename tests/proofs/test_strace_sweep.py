@@ -41,7 +41,7 @@ def points(trial: Trial, cli: Cli, trace: Path) -> list[tuple[str, int]]:
 @pytest.mark.parametrize("name", [name for name, scenario in SCENARIOS.items() if scenario.arguments])
 def test_every_system_call(trial_of: Callable[[str], Trial], cli: Cli, tmp_path: Path, name: str, tally) -> None:
     trial, trace = trial_of(name), tmp_path / "trace"
-    cli = replace(cli, mount=trial.stage / MOUNT, program=PROGRAM)
+    cli = replace(cli, mount=trial.stage / MOUNT, program=PROGRAM, cwd=trial.stage)
     found = points(trial, cli, trace)
     assert len(found) >= 5
     for call, nth in found:
