@@ -45,14 +45,16 @@ export class Server {
       complaint = error.message;
     });
     child.on("close", async (code, signal) => {
-      const said = complaint.trim().split("\n").at(-1) || signal || `exit ${code}`;
+      const lines = complaint.trim().split("\n");
+      const telling = lines.findLast((line) => line.startsWith("mycelium: ")) ?? lines.at(-1);
+      const said = telling?.slice(0, 200) || signal || `exit ${code}`;
       if (this.ready || this.#ended || this.#closed) this.#end(`the session server stopped (${said})`);
       else this.#end(await explainFailure(binary, said, place));
     });
     // Its own children may hold the pipes open for a while, and "close" waits for the pipes.
     child.on("exit", () => setTimeout(() => this.#dropPipes(), 50).unref());
     child.stderr.setEncoding("utf8").on("data", (text) => {
-      complaint = (complaint + text).slice(-400);
+      complaint = (complaint + text).slice(-4000);
     });
     let partial = "";
     child.stdout.setEncoding("utf8").on("data", (text: string) => {

@@ -12,7 +12,7 @@ const greetThen = (rest: string) => `head -n 1 | ${STUB} "$@"; ${rest}`;
 test.for([
   ["is too new", `MYCELIUM_STUB_VERSION=99.0.0 exec ${STUB} "$@"`, "is version 99.0.0, which does not fit"],
   ["is too old to serve", '[ "$1" = serve ] && exit 2; echo mycelium 0.5.0', "is version 0.5.0, which does not fit"],
-  ["knows no version", "echo unknown subcommand >&2; exit 2", "(unknown subcommand); it may not fit"],
+  ["knows no version", "(echo mycelium: what; echo usage) >&2; exit 2", "(mycelium: what); it may not fit"],
   ["refuses", `echo '{"type":"error","message":"disk </mycelium> full"}'; exit 1`, "disk ‹/mycelium> full"],
   ["prints nonsense", "echo hello; echo null; echo '[1'", "failed (exit 0)"],
 ])("a program that %s is named, and the session goes on", async ([, body, expected], { scratch }) => {
