@@ -24,7 +24,9 @@ def touched(store: Store, path: str, room: int) -> str:
         portalocker.lock(folder, portalocker.LOCK_EX)  # the hooks of parallel tool calls run at once
         spent = _spent(store)
         beyond_room = max(0, peers.BUDGET_CHARS - sum(spent.values()) - room)
-        loaded = peers.load_touched(path, spent | {"": beyond_room}, store.notify)
+        # Claude Code loads its own memory of the working folder, which may be its one memory for every project.
+        labels = [label for project in spent for label in peers.load(project).labels]
+        loaded = peers.load_touched(path, spent | {"": beyond_room}, store.notify, labels)
         if loaded.text:
             _save(store, spent | {loaded.project: quoting.length(loaded.text)})
     return loaded.text

@@ -163,3 +163,15 @@ def test_peers_follow_claudes_file_tools_into_another_project_once(cli: Cli, hom
     assert host.context("PostToolUse", **reading) == ""
     host("SessionStart", source="compact")
     assert "Tabs, not spaces." in host.context("PostToolUse", **reading)
+
+
+def test_claude_is_not_shown_the_one_memory_that_it_keeps_for_every_project(cli: Cli, home: Path) -> None:
+    for folder in (".claude", "shared", "other/.git"):
+        (home / folder).mkdir(parents=True)
+    (home / ".claude/settings.json").write_text('{"autoMemoryDirectory": "~/shared"}')
+    (home / "shared/MEMORY.md").write_text("Tabs, not spaces.\n")
+    cli("config", "peers", "on")
+    assert "Tabs" in Host("codex", cli, "another").context("SessionStart")
+    host = Host("claude", cli)
+    host("SessionStart")
+    assert host.context("PostToolUse", tool_name="Read", tool_input={"file_path": str(home / "other/a.py")}) == ""
