@@ -35,6 +35,9 @@ class Eraser:
         composed = unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
         forms = [text, composed, unicodedata.normalize("NFD", composed)]
         forms += [form.replace("\n", "\r\n") for form in forms[1:]]
+        lines = (line.strip(" \t") for line in re.split("[\r\n]", composed))
+        bare = "\n".join(filter(None, lines)) or composed
+        forms.append(bare)
         found = {escaped.encode(): "utf-8" for form in forms for escaped in _json_spellings(form)}
         for encoding in _ENCODINGS:
             for form in forms:
@@ -42,7 +45,7 @@ class Eraser:
                     found.setdefault(encoded, encoding)
         # The longest first, since an escaped spelling can hold a plain one.
         self.spellings = [Spelling(*one) for one in sorted(found.items(), key=lambda one: -len(one[0]))]
-        self._mixed = re.compile(b"".join(map(_either_form, composed))) if len(set(forms)) > 1 else None
+        self._mixed = re.compile(b"".join(map(_any_form, bare))) if len(set(forms)) > 1 else None
 
     def blank(self, content: bytes) -> bytes:
         is_wide = b"\0" in content
@@ -70,9 +73,9 @@ def _json_spellings(text: str) -> list[str]:
     return [plain, ascii_only, plain.translate(_GO_ESCAPES), plain.replace("/", "\\/"), ascii_only.replace("/", "\\/")]
 
 
-def _either_form(char: str) -> bytes:
+def _any_form(char: str) -> bytes:
     if char == "\n":
-        return rb"\r?\n"
+        return rb"[ \t]*+[\r\n]\s*+"  # a pasted key may have been indented, or padded by a terminal
     composed, decomposed = (re.escape(form.encode()) for form in (char, unicodedata.normalize("NFD", char)))
     return composed if composed == decomposed else b"(?:%b|%b)" % (composed, decomposed)
 

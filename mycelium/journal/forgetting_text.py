@@ -4,7 +4,19 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from mycelium.journal import blanking, disk, external, forgotten, limits, notes, paths, rewrite, text, versions
+from mycelium.journal import (
+    blanking,
+    disk,
+    external,
+    forgotten,
+    limits,
+    logindex,
+    notes,
+    paths,
+    rewrite,
+    text,
+    versions,
+)
 from mycelium.journal.blanking import ERASED, Eraser
 from mycelium.journal.errors import BadInput, Refused
 from mycelium.journal.notes import Note, version_of
@@ -121,7 +133,10 @@ def _may_replace(store: Store, path: str, found: Blanked) -> bool:
 
 
 def _blank_files(plan: Rewrite, batch: list[Note], eraser: Eraser, terms: Terms, found: Blanked) -> None:
-    loggable = (file for file in batch if external.is_note(file.path) and not _has_odd_bytes(file.path))
+    odd = [file.path for file in batch if not external.is_note(file.path)]
+    tracked = logindex.consult(plan.store, lambda log: set(filter(log.last_change, odd))) if odd else set()
+    loggable = (file for file in batch if (file.path in tracked or external.is_note(file.path)))
+    loggable = (file for file in loggable if not _has_odd_bytes(file.path))
     kept = {note.path: note._replace(version=version_of(note.content)) for note in loggable}
     if plan.current:
         plan.current.adopt(list(kept.values()))

@@ -115,7 +115,8 @@ def _carry_out(rewrite: Rewrite, plan: Callable[[Rewrite], T], published: list[T
         outcome = plan(rewrite)
         rewrite.publish()
         published.append(outcome)
-        finish(store)
+        if left := _roll_forward(store, *_read_plan(store)):
+            raise MyceliumError(_left_alone(left))
     except OSError as error:
         unfinished = "the erasing has begun, and the next change or `mycelium doctor --repair` will finish it"
         raise StorageError.of(error, unfinished if rewrite.is_published else "nothing was erased") from error
@@ -127,12 +128,22 @@ def _carry_out(rewrite: Rewrite, plan: Callable[[Rewrite], T], published: list[T
 
 def finish(store: Store) -> bool:
     """Carry out the published plan, from wherever it was interrupted. False if it is not a plan of ours."""
-    from mycelium.journal import recovery
-
     try:
-        steps, dropped, logged = _decode(recovery.read_record(store, REWRITE_PLAN))
-    except (ValueError, TypeError, AttributeError, MyceliumError):
+        plan = _read_plan(store)
+    except (ValueError, TypeError, AttributeError, MyceliumError, PermissionError, IsADirectoryError):
         return False
+    if left := _roll_forward(store, *plan):
+        store.notify(_left_alone(left))
+    return True
+
+
+def _left_alone(left: list[str]) -> str:
+    others = f" (and {len(left) - 1:,} more)" if len(left) > 1 else ""
+    return f"{left[0]}{others} changed during `forget`, or is read-only, and was left as it is; run that `forget` again"
+
+
+def _roll_forward(store: Store, steps: list[Step], dropped: set[str], logged: list[Entry]) -> list[str]:
+    """Returns the paths that had to be left as they are."""
     disk.sync_folders(store.folders_above(REWRITE_PLAN))
     left = [step for step in steps if not _take(store, step)]
     folders = (os.path.dirname(store.at(step.path)) for step in steps if step not in left)
@@ -147,14 +158,12 @@ def finish(store: Store) -> bool:
     _delete_index(store)
     disk.remove(store.at(REWRITE_PLAN))
     disk.sync_folders(store.folders_above(REWRITE_PLAN))
-    for step in left:
-        store.notify(f"{step.path} changed during `forget` and was left as it is; run that `forget` again")
-    return True
+    return [step.path for step in left]
 
 
-def _decode(content: bytes) -> tuple[list[Step], set[str], list[Entry]]:
+def _read_plan(store: Store) -> tuple[list[Step], set[str], list[Entry]]:
     """A journal can come from elsewhere, so its plan must not be able to reach outside it."""
-    listed, dropped, lines = orjson.loads(content)
+    listed, dropped, lines = orjson.loads(disk.read(store.resolve(REWRITE_PLAN)))
     steps = [Step(os.fsdecode(path.encode("latin-1")), *rest) for path, *rest in listed]
     for step in steps:
         is_inside = paths.parse(step.path) == step.path and ".git" not in step.path.lower().split("/")

@@ -3,13 +3,14 @@
 import json
 import unicodedata
 from pathlib import Path
+from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mycelium import Journal
-from mycelium.journal import blanking, doctor, forgotten
+from mycelium.journal import blanking, doctor, forgotten, versions
 from mycelium.journal.forgetting_text import forget_text
 from tests.support.cli import Cli, logged
 from tests.support.traces import holders, log_file, snapshot, without_caches
@@ -83,6 +84,7 @@ def test_every_spelling_goes(journal: Journal, mount: Path) -> None:
         "plain": secret.encode(),
         "nfd-crlf": decomposed.replace("\n", "\r\n").encode(),
         "mixed": (decomposed[:5] + secret[4:]).replace("\n", "\r\n", 1).encode(),
+        "indented": secret.replace("\n", " \r    ").encode(),
         "json": json.dumps(secret)[1:-1].encode(),
         "go": json.dumps(secret, ensure_ascii=False)[1:-1].replace("<", "\\u003c").replace(">", "\\u003e").encode(),
         "cp1252": secret.encode("cp1252"),
@@ -138,22 +140,22 @@ def test_a_text_that_deltas_split_is_found_and_the_store_stays_small(journal: Jo
     contents = [FILLER + SECRET[:9], FILLER + SECRET + "\n"]
     contents += [contents[1] + "".join(f"fact {n}\n" for n in range(count)) for count in range(1, 40)]
     contents += [contents[-1].replace(SECRET, "gone"), contents[-1].replace(SECRET, "[erased]")]
-    versions = [journal.write("a.md", content).version for content in contents]
+    written = [journal.write("a.md", content).version for content in contents]
     assert holders(mount, SECRET) != holders(mount, SECRET[9:]), "a delta holds only the second half"
 
     forget(journal)
 
     assert holders(mount, SECRET[9:]) == []
-    for version, content in zip(versions, contents, strict=True):
+    for version, content in zip(written, contents, strict=True):
         assert journal.read("a.md", version=version).content.decode() == content.replace(SECRET, "[erased]")
     assert len(list((mount / "_local/.versions").glob("*.delta.gz"))) > 35
 
 
 def test_a_second_text_in_the_same_versions(journal: Journal, mount: Path) -> None:
-    versions = [journal.append("a.md", line).version for line in (FILLER, SECRET, "another-secret", "end")]
+    written = [journal.append("a.md", line).version for line in (FILLER, SECRET, "another-secret", "end")]
     forget(journal)
     forget(journal, "another-secret")
-    assert journal.read("a.md", version=versions[2]).content.decode() == FILLER + "[erased]\n[erased]\n"
+    assert journal.read("a.md", version=written[2]).content.decode() == FILLER + "[erased]\n[erased]\n"
     assert holders(mount, SECRET, "another-secret") == []
 
 
@@ -215,3 +217,28 @@ def test_a_blanked_line_is_still_the_same_entry(secret: str, around: str, ensure
     assert blanked["ts"] == secret
     assert "[erased]" in blanked["rationale"]
     assert blanked["payload"] == {secret: ["[erased]", 1.5, None]}
+
+
+def test_a_note_with_a_backups_name_gets_no_false_hand_edit(journal: Journal, mount: Path) -> None:
+    journal.write("scratch.tmp", SECRET)
+    forget(journal)
+    journal.append("scratch.tmp", "more")
+    assert [entry.action for entry in journal.history("scratch.tmp").entries] == ["append", "forget", "write"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(12))
+def test_random_histories_keep_every_version_but_the_texts(journal: Journal, mount: Path, seed: int) -> None:
+    random, texts = Random(seed), [f"secret-number-{number}" for number in range(3)]
+    expected: dict[str, bytes] = {}
+    for step in range(120):
+        path = random.choice(["a.md", "b.md"])
+        old = (mount / path).read_text() if (mount / path).exists() else FILLER
+        at, word = random.randrange(len(old)), random.choice([*texts, "[erased]", f"word {step}"])
+        new = random.choice([old + word, old[:at] + word + old[at:], old.replace(word, "[erased]"), FILLER + word])
+        expected[journal.write(path, new).version] = new.encode()
+        if random.random() < 0.08:
+            forget(journal, text := random.choice(texts))
+            expected = {version: content.replace(text.encode(), b"[erased]") for version, content in expected.items()}
+            assert holders(mount, text) == []
+            assert {version: versions.get(journal.store, version) for version in expected} == expected
