@@ -7,14 +7,12 @@ next finishes it, so no command sees a note without the entries that account for
 import hashlib
 import os
 import posixpath
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 import orjson
 
 from mycelium.journal import disk, limits, logunion, notes, paths, versions
-from mycelium.journal.entries import Entry
 from mycelium.journal.errors import MyceliumError, StorageError
 from mycelium.journal.notes import ABSENT, Note
 from mycelium.journal.paths import NotePath
@@ -67,9 +65,9 @@ class Arrival:
     def remove(self, before: Note) -> None:
         self._steps.append((_REMOVE, before.path, before.version))
 
-    def log(self, file: str, new: Iterable[Entry]) -> None:
+    def log(self, file: str, lines: bytes) -> None:
         """Add the entries that a log file lacks."""
-        self._stage(_LOG, file, b"".join(entry.raw + b"\n" for entry in new), mode=0o666)
+        self._stage(_LOG, file, lines, mode=0o666)
 
     def record(self, path: str, content: bytes) -> None:
         """Set a file in `_local`, once all else is in place."""
@@ -177,6 +175,6 @@ def _extend_log(store: Store, file: str, lines: bytes) -> None:
     if added.reworded:
         disk.replace(store.at(file), added.applied_to(have))
     elif added.new:
-        disk.append_lines(store.at(file), added.applied_to(b""), store.folders_above(file))
+        disk.append_lines(store.at(file), logunion.as_lines(added.new), store.folders_above(file))
     else:  # an interrupted run appended them, and may not have synced
         disk.write_again(store.at(file), 0)

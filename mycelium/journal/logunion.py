@@ -3,7 +3,7 @@
 No entry is ever dropped. One that `forget --text` has blanked replaces its other wordings.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 from mycelium.journal import entries
@@ -28,7 +28,11 @@ class Additions(NamedTuple):
             content = b"\n".join(self.reworded[line].raw if line in self.reworded else line for line in lines)
         if self.new and content and not content.endswith(b"\n"):
             content += b"\n"
-        return content + b"".join(entry.raw + b"\n" for entry in self.new)
+        return content + as_lines(self.new)
+
+
+def as_lines(logged: Iterable[Entry]) -> bytes:
+    return b"".join(entry.raw + b"\n" for entry in logged)
 
 
 def additions(have: bytes, offered: bytes) -> Additions:

@@ -3,7 +3,7 @@
 import os
 import re
 
-from mycelium.journal import secrets, text
+from mycelium.journal import limits, secrets, text
 from mycelium.journal.errors import BadInput, MyceliumError, Refused
 
 _EXAMPLE = "give a git URL or a bare repository's folder, as in git@example.com:team/memory.git"
@@ -17,7 +17,9 @@ def parse(typed: str) -> str:
     if re.match(r"(?:[\w+.-]+://)?(?:[^/@]*@)?-|(?:ext|fd)::", typed):
         raise BadInput(f"{shown(typed)} would be taken for an option or a command; {_EXAMPLE}")
     is_path = ":" not in typed.partition("/")[0]
-    return os.path.abspath(os.path.expanduser(typed)) if is_path else typed
+    remote = os.path.abspath(os.path.expanduser(typed)) if is_path else typed
+    limits.utf8("the remote's path", remote)
+    return remote
 
 
 def folder_of(remote: str) -> str | None:

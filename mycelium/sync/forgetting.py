@@ -33,9 +33,10 @@ def after_forget(store: Store, *, text: str | None, paths: list[str]) -> list[st
             has_left, may_have_left = any(path in state.base for path in paths), True
         repository.discard()
         status.record_success(store)  # git's last words may have quoted it
-    remote = address.shown(status.remote(store) or "the remote")
+    known = status.remote(store)
+    remote = address.shown(known or "the remote")
     if not may_have_left:
-        return [f"it was never sent to {remote}, and the git data on this machine is cleared"]
+        return [f"it was never sent to {remote}, and the git data on this machine is cleared"] if known else []
     verdict = "has already left" if has_left else "may already have left"
     return [
         f"it {verdict} this machine: the history of {remote} keeps it, though no sync will put it back here",
@@ -52,8 +53,8 @@ def _holds(repository: Repository, commits: list[str], text: str | None, paths: 
     if text is None:
         return not set(paths).isdisjoint(path for _, path in files)
     eraser = Eraser(text)
-    with repository.reading() as read:
-        return any(eraser.finds(read(blob) or b"") for blob in dict(files))
+    with repository.reading() as blobs:
+        return any(eraser.finds(blobs.require(blob)) for blob in dict(files))
 
 
 def _files_ever_in(repository: Repository, commits: list[str]) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from mycelium.journal.errors import MyceliumError
 from mycelium.journal.notes import ABSENT, Note
 from mycelium.journal.paths import NotePath
 from mycelium.journal.store import Store
-from mycelium.sync import settling
+from mycelium.sync import rules, settling
 from mycelium.sync.rules import CONFLICT_OF
 from mycelium.sync.settling import Outcome
 
@@ -68,14 +68,14 @@ class Placer:
 
     def apply(self, note: Note, outcome: Outcome, *, aside_is_theirs: bool) -> None:
         """`note` must have been adopted."""
+        if outcome.aside is not None:  # first, so that an obstacle to it leaves the note as it is
+            self._set_aside(note.path, outcome.aside, outcome.why, is_theirs=aside_is_theirs)
         if outcome.content is None:
             self._remove(note)
         elif not note.exists and self._is_folder(note.path):
             self._set_aside(note.path, outcome.content, settling.FOLDER, is_theirs=True)
         elif not note.exists or outcome.content != note.content:
             self._put(note, outcome.content, {"merged": True} if outcome.merged else {})
-        if outcome.aside is not None:
-            self._set_aside(note.path, outcome.aside, outcome.why, is_theirs=aside_is_theirs)
 
     def _is_folder(self, path: str) -> bool:
         """Whether a folder that holds anything will stand at this path."""
@@ -116,6 +116,8 @@ class Placer:
             ):
                 break
             salt += "+"
+        if rules.objection(sibling.path):
+            raise Obstacle("both sides changed it, and its path is too long for a sibling; move it")
         if there != version:
             # A credential in the remote's text has been shared already.
             allowed = is_theirs and next(secrets.find(content), None) is not None

@@ -1,20 +1,21 @@
-"""Merging the remote's files into the journal. It all happens under the lock, from git data that is already here."""
+"""Merging the remote's files into the journal. The git data is already here, so no network is involved."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
-from mycelium.journal import activity, arrivals, disk, entries, forgotten, logunion, notes, seed
+from mycelium.journal import activity, arrivals, forgotten, logunion, notes, seed, transaction
 from mycelium.journal.arrivals import Arrival
 from mycelium.journal.entries import Entry
 from mycelium.journal.notes import ABSENT, Note
+from mycelium.journal.store import Store
 from mycelium.journal.transaction import Transaction
-from mycelium.sync import accounting, rules, settling, survey
+from mycelium.sync import accounting, news, rules, settling
 from mycelium.sync import state as states
-from mycelium.sync.git import LocalError
+from mycelium.sync.news import News
 from mycelium.sync.placing import Conflict, Obstacle, Placed, Placer
-from mycelium.sync.repository import ReadBlob, blob_id
+from mycelium.sync.repository import Blobs, blob_id
 from mycelium.sync.settling import Outcome, Story
 from mycelium.sync.state import State
 
@@ -26,48 +27,56 @@ class Received(NamedTuple):
     held: dict[str, str]  # what could not be applied, and why
 
 
-def receive(current: Transaction, state: State, theirs: dict[str, str], read: ReadBlob, *, related: bool) -> Received:
+def receive(store: Store, state: State, theirs: dict[str, str], blobs: Blobs, *, related: bool) -> Received:
     """Merge `theirs`, a blob for each path, and save `state` with it.
 
     Unless the remote's history is `related` to the base, its lacking a note or a line says nothing. The two logs then
     tell which side has changed what.
     """
-    try:
-        return _Merge(current, state, theirs, read, related).run()
-    except BaseException:
-        with suppress(OSError):
-            arrivals.finish(current.store)
-        raise
+    base = dict(state.base)
+    if not related:
+        state.base, state.stamps = {}, {}
+    found = news.arriving(store, state.base, theirs, blobs)
+    with transaction.begin(store) as current:
+        if found.erased != forgotten.load(store):
+            found = news.arriving(store, state.base, theirs, blobs)
+        try:
+            return _Merge(current, base, theirs, blobs, found, related, state.private).run(state)
+        except BaseException:
+            with suppress(OSError):
+                arrivals.finish(store)
+            raise
 
 
 class _Merge:
     def __init__(
-        self, current: Transaction, state: State, theirs: dict[str, str], read: ReadBlob, related: bool
+        self,
+        current: Transaction,
+        base: dict[str, str],
+        theirs: dict[str, str],
+        blobs: Blobs,
+        found: News,
+        related: bool,
+        share_private: bool,
     ) -> None:
-        self._current, self._store, self._state = current, current.store, state
-        self._theirs, self._read, self._related = theirs, read, related
-        self._base = dict(state.base)
-        if not related:
-            state.base, state.stamps = {}, {}
-        self._erased = forgotten.load(self._store)
+        self._current, self._store = current, current.store
+        self._base, self._theirs, self._blobs, self._news, self._related = base, theirs, blobs, found, related
+        self._share_private = share_private
         self._arrival = Arrival(self._store)
         self._placer = Placer(self._store, self._arrival)
         self._held: dict[str, str] = {}
         self._versions: dict[str, str] = {}  # of the notes here, before the merge
-        self._arriving: list[Entry] = []  # changes and conflicts only
-        self._entries = 0
 
-    def run(self) -> Received:
-        state = self._state
+    def run(self, state: State) -> Received:
         differing = sorted({path for path, _ in state.base.items() ^ self._theirs.items()})
-        for file in filter(rules.is_log, differing):
-            self._receive_log(file)
-        there = Story(self._arriving)
+        for file, lines in self._news.lines.items():
+            self._arrival.log(file, lines or self._blobs.require(self._theirs[file]))
+        there = Story(self._news.changes)
         touched = {
             path for path in (*differing, *there.changed) if not rules.is_log(path) and not rules.objection(path)
         }
         self._adopt(touched)
-        here = Story(self._unsent())
+        here = Story(news.unsent(self._store, state, self._theirs, self._blobs))
         self._adopt({path for origin, path in here.moves.items() if origin in touched and not rules.objection(path)})
         pending = {path for path in touched if path in self._versions}
         followed = self._follow_renames(here, there)
@@ -79,43 +88,14 @@ class _Merge:
                 state.rebase(path, self._theirs.get(path, ""))
             elif self._related and path in self._base:
                 state.rebase(path, self._base[path])
-        own = accounting.entries_for(self._current, self._placer, self._versions, self._arriving, self._held)
+        own = accounting.entries_for(self._current, self._placer, self._versions, self._news.changes, self._held)
         for file, group in groupby(sorted(own, key=activity.file_for), activity.file_for):
-            self._arrival.log(file, group)
+            self._arrival.log(file, logunion.as_lines(group))
         self._arrival.record(states.PATH, state.encode())
         self._arrival.land()
-        elsewhere = [conflict for entry in self._arriving if self._related and (conflict := _conflict_in(entry))]
+        elsewhere = [conflict for entry in self._news.changes if self._related and (conflict := _conflict_in(entry))]
         held = {path: why for path, why in self._held.items() if why}
-        return Received(self._placer.placed, self._entries, elsewhere + self._placer.conflicts, held)
-
-    def _blob(self, blob: str) -> bytes:
-        content = self._read(blob)
-        if content is None:
-            raise LocalError("the copy of the remote's history lacks a file")
-        return content
-
-    def _local_log(self, file: str) -> bytes:
-        location = self._store.resolve(file)
-        return disk.read(location) if disk.lstat(location) else b""
-
-    def _receive_log(self, file: str) -> None:
-        if file in self._theirs:
-            offered = self._blob(self._theirs[file])
-            added = logunion.additions(
-                self._local_log(file), self._erased.blank_log(offered) if self._erased else offered
-            )
-            if added:
-                new = [*added.new, *added.reworded.values()]
-                self._arrival.log(file, new)
-                self._entries += len(new)
-                kept = (entry for entry in added.new if entry.op in entries.RESERVED_OPS)
-                self._arriving += [entry._replace(file=file) for entry in kept]
-
-    def _unsent(self) -> Iterator[Entry]:
-        for file in survey.changed_logs(self._store, self._state):
-            ours, blob = self._local_log(file), self._theirs.get(file)
-            if blob_id(ours) != blob:
-                yield from logunion.additions(self._blob(blob) if blob else b"", ours).new
+        return Received(self._placer.placed, self._news.total, elsewhere + self._placer.conflicts, held)
 
     def _adopt(self, wanted: set[str]) -> None:
         """Store what may be replaced, and log the hand edits among it."""
@@ -144,7 +124,7 @@ class _Merge:
             is_forgotten = origin in here.forgotten | there.forgotten
             is_plain = (is_here, is_there) == ({ours}, {theirs}) and self._related
             if (is_plain or (is_forgotten and is_here <= {ours} and is_there <= {theirs})) and (
-                self._state.private or not (rules.is_private(origin) or rules.is_private(new_name))
+                self._share_private or not (rules.is_private(origin) or rules.is_private(new_name))
             ):
                 self._settle(origin, ours, theirs, here, there)
                 done |= {origin, new_name}
@@ -162,7 +142,7 @@ class _Merge:
             target = self._placer.load(theirs) if theirs != origin else note
             if target is note and outcome.content == mine and outcome.aside is None:
                 return
-            if rules.is_private(ours) and not self._state.private and _blob_of(mine) != self._base.get(origin, ""):
+            if rules.is_private(ours) and not self._share_private and _blob_of(mine) != self._base.get(origin, ""):
                 raise Obstacle("")  # ours is not shared, so there is nothing to agree on
             for changing in (note, target):
                 self._placer.check_changeable(changing)
@@ -179,10 +159,9 @@ class _Merge:
         base_blob = self._base.get(origin, "")
         if their_blob == _blob_of(mine):
             return Outcome(mine)
-        theirs = self._unerased(self._blob(their_blob), mine) if their_blob else None
-        base = self._read(base_blob) if base_blob else None
-        if base is None and base_blob and self._related:
-            raise LocalError("the copy of the remote's history lacks a file")
+        theirs = self._unerased(self._blobs.require(their_blob), mine) if their_blob else None
+        read_base = self._blobs.require if self._related else self._blobs.get
+        base = read_base(base_blob) if base_blob else None
         base = base and self._unerased(base, mine)
         if base_blob and origin in here.forgotten and theirs is not None:
             return settling.settle_forgotten(base, mine, theirs)
@@ -201,10 +180,10 @@ class _Merge:
 
     def _unerased(self, content: bytes, mine: bytes | None) -> bytes:
         """Without what was forgotten here, unless the note here shows that it has been written again since."""
-        if not self._erased:
+        if not self._news.erased:
             return content
-        blanked = self._erased.blank(content)
-        return content if blanked == content or (mine and self._erased.blank(mine) != mine) else blanked
+        blanked = self._news.erased.blank(content)
+        return content if blanked == content or (mine and self._news.erased.blank(mine) != mine) else blanked
 
 
 def _blob_of(content: bytes | None) -> str:

@@ -18,10 +18,9 @@ from mycelium.sync.status import HOME
 FOLDER = f"{HOME}/git"
 FETCHED = "refs/mycelium/fetched"
 _PROPOSED = "refs/mycelium/proposed"
+_DAMAGED = f"the copy of the remote's history is damaged; delete {FOLDER} and sync again"
 _GREETING_SECONDS, _TRANSFER_SECONDS = 30, 900
 _LONGEST_LISTING_BYTES = 128 << 20
-
-ReadBlob = Callable[[str], bytes | None]
 
 
 class Head(NamedTuple):
@@ -47,26 +46,26 @@ class Repository:
 
     def __init__(self, store: Store, remote: str = "") -> None:
         self._folder = store.resolve(FOLDER)
+        self._scratch = f"{self._folder}.new"
         self.git = Git(self._folder, remote)
 
     def exists(self) -> bool:
         return os.path.isdir(self._folder)
 
     def prepare(self) -> None:
+        disk.remove(self._scratch)
         if not self.exists():
-            unfinished = Git(f"{self._folder}.new")
-            disk.remove(unfinished.folder)
-            unfinished.run("init", "--quiet", "--bare", "--template=")
-            disk.rename(unfinished.folder, self._folder)
+            Git(self._scratch).run("init", "--quiet", "--bare", "--template=")
+            disk.rename(self._scratch, self._folder)
         for reference in (FETCHED, _PROPOSED, "packed-refs"):  # left by a git that was killed
             disk.remove(f"{self._folder}/{reference}.lock")
 
     def discard(self) -> None:
         # Renamed first, so that a kill leaves no half of a repository in use.
-        disk.remove(f"{self._folder}.new")
+        disk.remove(self._scratch)
         if self.exists():
-            disk.rename(self._folder, f"{self._folder}.new")
-            disk.remove(f"{self._folder}.new")
+            disk.rename(self._folder, self._scratch)
+            disk.remove(self._scratch)
 
     def is_sound(self) -> bool:
         return self.git.succeeds("fsck", "--connectivity-only", "--no-dangling")
@@ -86,7 +85,7 @@ class Repository:
         listing = self.git.ask_remote(
             "ls-remote", "--symref", REMOTE, "HEAD", "refs/heads/*", seconds=_GREETING_SECONDS
         )
-        rows = [line.split("\t") for line in os.fsdecode(listing).split("\n") if line.count("\t") == 1]
+        rows = [line.split("\t") for line in listing.decode(errors="replace").split("\n") if line.count("\t") == 1]
         branches = {name: commit for commit, name in rows if name.startswith("refs/heads/") and " " not in commit}
         default = [target.removeprefix("ref: ") for target, name in rows if name == "HEAD"]
         for branch in (known_branch, *default, "refs/heads/main", "refs/heads/master", *sorted(branches)):
@@ -98,13 +97,12 @@ class Repository:
 
     def _unborn_branch(self) -> str:
         """Only a clone is told which branch an empty remote expects."""
-        probe = f"{self._folder}.new"
-        disk.remove(probe)
+        probe = self._scratch
         with suppress(MyceliumError):
             clone = ("clone", "--quiet", "--bare", "--no-local", "--template=", "--", self.git.remote, probe)
             self.git.ask_remote(*clone, seconds=_GREETING_SECONDS)
         try:
-            return os.fsdecode(Git(probe).run("symbolic-ref", "HEAD")).strip()
+            return Git(probe).run("symbolic-ref", "HEAD").decode(errors="replace").strip()
         except LocalError:
             return "refs/heads/main"
         finally:
@@ -143,7 +141,7 @@ class Repository:
             if len(listing) == _LONGEST_LISTING_BYTES:
                 raise Refused("the remote holds over a million files, which no journal does; check its address")
             if lister.wait():
-                raise LocalError(f"git cannot list the remote's files in {self._folder}")
+                raise LocalError(_DAMAGED)
         found = {}
         for row in os.fsdecode(listing).split("\0")[:-1]:
             facts, _, path = row.partition("\t")
@@ -152,26 +150,9 @@ class Repository:
         return found
 
     @contextmanager
-    def reading(self) -> Iterator[ReadBlob]:
-        """A function that gives a blob's bytes, or None if it is not here."""
+    def reading(self) -> Iterator["Blobs"]:
         with ExitStack() as stack:
-            start = cache(lambda: stack.enter_context(self.git.process(["cat-file", "--batch"])))
-
-            def read(blob: str) -> bytes | None:
-                reader = start()
-                assert reader.stdin
-                assert reader.stdout
-                with suppress(BrokenPipeError):
-                    os.write(reader.stdin.fileno(), f"{blob}\n".encode())
-                header = reader.stdout.readline().split()
-                if header[-1:] == [b"missing"]:
-                    return None
-                content = reader.stdout.read(int(header[2])) if len(header) == 3 else b""
-                if reader.stdout.read(1) != b"\n" or blob_id(content) != blob:
-                    raise LocalError(f"{self._folder} is damaged")
-                return content
-
-            yield read
+            yield Blobs(lambda: stack.enter_context(self.git.process(["cat-file", "--batch"])))
 
     @contextmanager
     def drafting(self) -> Iterator["Draft"]:
@@ -179,6 +160,32 @@ class Repository:
 
         with tempfile.TemporaryFile(dir=os.path.dirname(self._folder)) as stream:
             yield Draft(self.git, stream)
+
+
+class Blobs:
+    """Files from the history, by blob id. Git is started when the first one is wanted."""
+
+    def __init__(self, start: Callable[[], subprocess.Popen[bytes]]) -> None:
+        self._reader = cache(start)
+
+    def get(self, blob: str) -> bytes | None:
+        requests, answers = self._reader().stdin, self._reader().stdout
+        assert requests
+        assert answers
+        with suppress(BrokenPipeError):
+            os.write(requests.fileno(), f"{blob}\n".encode())
+        header = answers.readline().split()
+        if header[-1:] == [b"missing"]:
+            return None
+        content = answers.read(int(header[2])) if len(header) == 3 else b""
+        if answers.read(1) != b"\n" or blob_id(content) != blob:
+            raise LocalError(_DAMAGED)
+        return content
+
+    def require(self, blob: str) -> bytes:
+        if (content := self.get(blob)) is None:
+            raise LocalError(_DAMAGED)
+        return content
 
 
 class Draft:

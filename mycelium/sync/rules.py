@@ -11,6 +11,7 @@ LOG_BYTES = 256 << 20
 LOCAL_ONLY = "local_only"  # the key of an entry that is true of this machine alone
 CONFLICT_OF = "conflict_of"  # the key that leads from a sibling's entry to its note
 _PRIVATE_FOLDERS = ("sessions/", "peers/")
+_MARKER = b"<<<<<<< "
 _LOG_FILE = re.compile(rf"{ACTIVITY}/[0-9]{{4}}/[0-9]{{2}}/[0-9]{{2}}/(.+)\.jsonl")
 
 
@@ -24,6 +25,13 @@ def is_private(path: str) -> bool:
 
 def stays_home(entry: Entry, share_private: bool) -> bool:
     return LOCAL_ONLY in entry.fields or (not share_private and "path" in entry.fields and is_private(entry.path))
+
+
+def marker_hint(file: str, content: bytes) -> str:
+    """What to say of a log file that someone has merged with plain git."""
+    if content.startswith(_MARKER) or b"\n" + _MARKER in content:
+        return f"{file} holds git's conflict markers; the entries on both sides of them are shared, the markers are not"
+    return ""
 
 
 def objection(path: str, size: int = 0) -> str:

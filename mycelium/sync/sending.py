@@ -12,8 +12,7 @@ from mycelium.journal.notes import ABSENT
 from mycelium.journal.paths import NotePath
 from mycelium.journal.store import Store
 from mycelium.sync import rules
-from mycelium.sync.git import LocalError
-from mycelium.sync.repository import ReadBlob, blob_id
+from mycelium.sync.repository import blob_id
 from mycelium.sync.rules import CONFLICT_OF
 from mycelium.sync.state import State
 from mycelium.sync.survey import Survey
@@ -25,14 +24,11 @@ class Leaving(NamedTuple):
     entries: int = 0  # how many are new, in a log file
 
 
-def leaving(store: Store, state: State, found: Survey, read: ReadBlob) -> Iterator[Leaving]:
+def leaving(store: Store, state: State, found: Survey, read: Callable[[str], bytes]) -> Iterator[Leaving]:
     """Each file as the remote should hold it. A file that turns out to have nothing new gets its stamp in `state`."""
 
     def on_remote(path: str) -> bytes:
-        content = read(state.base[path]) if path in state.base else b""
-        if content is None:
-            raise LocalError(f"the copy of the remote's history lacks {path}")
-        return content
+        return read(state.base[path]) if path in state.base else b""
 
     for path, version in found.versions.items():
         if version == ABSENT:
@@ -50,6 +46,8 @@ def leaving(store: Store, state: State, found: Survey, read: ReadBlob) -> Iterat
             added.new[:] = [entry for entry in added.new if not rules.stays_home(entry, state.private)]
             if added:
                 _screen_log(file, added.new, ours)
+                if hint := rules.marker_hint(file, ours):
+                    store.notify(hint)
                 yield Leaving(file, added.applied_to(theirs), len(added.new) + len(added.reworded))
                 continue
         state.stamps[file] = found.stamps[file]

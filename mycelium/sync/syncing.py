@@ -7,6 +7,7 @@ so this machine keeps no commits of its own between syncs.
 import random
 import time
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -17,7 +18,7 @@ from mycelium.journal.store import Store
 from mycelium.sync import address, rules, status, survey
 from mycelium.sync import state as states
 from mycelium.sync.git import LocalError, RemoteError
-from mycelium.sync.repository import Draft, File, Head, ReadBlob, Repository
+from mycelium.sync.repository import Draft, File, Head, Repository
 from mycelium.sync.state import State
 from mycelium.sync.survey import Survey
 
@@ -60,18 +61,22 @@ def sync(store: Store, remote: str | None = None, *, dry_run: bool = False) -> S
         raise BadInput("no remote is known yet; name one, as in `mycelium sync git@example.com:team/memory.git`")
     target = address.parse(remembered or "" if remote is None else remote)
     run = _Run(store, target, is_first=target != remembered)
+    if remote is None:
+        store.require_root()
     if dry_run:
         return run.rehearse()
     store.identity.check()
-    if not run.result.is_first:
-        store.require_root()
     store.create_root()
     with states.one_at_a_time(store):
         try:
             run.carry_out()
         except (MyceliumError, OSError, status.TimedOut) as error:
+            if conflicts := run.result.conflicts:  # there is no result to tell of them
+                kept = text.count(len(conflicts), "conflict")
+                store.notify(f"kept both sides of {kept}; see `mycelium history --op sync_conflict`")
             with suppress(OSError):
-                status.record_failure(store, str(StorageError.of(error) if isinstance(error, OSError) else error))
+                if status.remote(store) == target:  # a mistyped address says nothing about the journal's own remote
+                    status.record_failure(store, str(StorageError.of(error) if isinstance(error, OSError) else error))
             raise
         status.record_success(store)
     return run.result
@@ -85,13 +90,12 @@ class _Run:
         self.result = Synced(address.shown(remote), is_first=is_first)
 
     def rehearse(self) -> Synced:
-        self._store.require_root()
         self._load_state(afresh=self.result.is_first)
         found = survey.look(self._store, self._state)
         self.result.skipped, self.result.private = found.skipped, found.private
         if self._state.base and self._repository.exists():
-            with self._repository.reading() as read:
-                self.result.sent = self._pack(found, read)
+            with self._repository.reading() as blobs:
+                self.result.sent = self._pack(found, blobs.require)
         else:
             # With no copy of the remote's logs, each that has changed counts as wholly new.
             self.result.sent = self._pack(found, lambda blob: b"")
@@ -170,8 +174,8 @@ class _Run:
         theirs = self._acceptable(files, is_related)
         self._remember_remote()
         state.commit, state.in_doubt = head.commit, {}
-        with repository.reading() as read, transaction.begin(self._store) as current:
-            received = receiving.receive(current, state, theirs, read, related=is_related)
+        with repository.reading() as blobs:
+            received = receiving.receive(self._store, state, theirs, blobs, related=is_related)
         for path, (before, version, details) in received.notes.items():
             how = REMOVED if version == ABSENT else ADDED if before == ABSENT else CHANGED
             result.received.notes[path] = MERGED if "merged" in details else how
@@ -211,7 +215,7 @@ class _Run:
             self.result.skipped |= {path: why for path, why in refused.items() if not paths.is_hidden(path)}
         return theirs | {path: base[path] for path in refused if is_related and path in base}
 
-    def _pack(self, found: Survey, read: ReadBlob, draft: Draft | None = None) -> Traffic:
+    def _pack(self, found: Survey, read: Callable[[str], bytes], draft: Draft | None = None) -> Traffic:
         from mycelium.sync import sending
 
         traffic = Traffic()
@@ -230,8 +234,8 @@ class _Run:
         if not found:
             return None
         with repository.drafting() as draft:
-            with repository.reading() as read:
-                traffic = self._pack(found, read, draft)
+            with repository.reading() as blobs:
+                traffic = self._pack(found, blobs.require, draft)
             if not draft.changes:
                 return None
             commit = draft.commit(head.commit, store.identity.agent_id, f"Sync {traffic}")

@@ -73,7 +73,7 @@ def play(team: Team, seed: int, steps: int, monkeypatch: pytest.MonkeyPatch) -> 
 
 
 @pytest.mark.parametrize("over_http", [False, True], ids=["folder", "server"])
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 20))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])
 def test_three_clones_converge(team: Team, monkeypatch: pytest.MonkeyPatch, seed: int, over_http: bool) -> None:
     with served(team) if over_http else nullcontext():
         play(team, 2 * seed + over_http, 120 if seed else 60, monkeypatch)

@@ -168,6 +168,19 @@ def test_a_torn_log_line_stays_home(team: Team) -> None:
     assert [entry["op"] for entry in one.cli("history", "--format", "json").json_lines] == ["second", "first"]
 
 
+def test_a_log_that_plain_git_left_conflict_markers_in_keeps_both_histories(team: Team) -> None:
+    one, other = team.machine("one"), team.machine("other")
+    for op in ("ours", "theirs"):
+        one.log(op)
+    (file,) = one.folder.rglob("*.jsonl")
+    file.write_bytes(b"<<<<<<< HEAD\n%b=======\n%b>>>>>>> origin\n" % tuple(file.read_bytes().splitlines(True)))
+    one.log("afterwards")
+
+    assert "holds git's conflict markers" in one.cli("sync", team.remote).err
+    other.sync()
+    assert other.ops() == ["ours", "theirs", "afterwards"]
+
+
 def test_two_rules_for_one_target_settle_alike(team: Team) -> None:
     one, other = team.sharing({"a.md": LINES})
     for machine in (other, one):

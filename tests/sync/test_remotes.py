@@ -1,5 +1,6 @@
 """Naming a remote, reaching it, and failing to."""
 
+import shutil
 import socket
 import threading
 from pathlib import Path
@@ -38,6 +39,15 @@ def test_the_first_call_says_what_leaves_and_remembers_the_remote(team: Team) ->
         "entries": 1,
         "changes": [{"path": "a.md", "change": "removed"}],
     }
+
+
+def test_a_deleted_journal_comes_back_when_its_remote_is_named(team: Team) -> None:
+    one, _ = team.sharing({"a.md": "a\n"})
+    shutil.rmtree(one.folder)
+
+    assert "there is no journal" in one.cli("sync", code=1).err
+    assert one.cli("sync", team.remote, "--dry-run").lines == [f"nothing to send to {team.remote}"]
+    assert converge(one) == {"a.md": b"a\n"}
 
 
 def test_a_plain_clone_shows_the_notes_and_its_commits_arrive(team: Team) -> None:
@@ -156,11 +166,13 @@ def test_agents_write_during_every_request_and_a_lost_race_is_run_again(team: Te
 
 
 def test_a_remote_that_never_answers_is_given_up_on(team: Team) -> None:
-    one, released = team.machine("one"), threading.Event()
-    one.write("a.md", "a\n")
-    with served(team, on_request=lambda request: released.wait()) as url:
-        said = one.cli("sync", url, "--timeout", "1", code=1).err
-        released.set()
+    one, answering = team.machine("one"), threading.Event()
+    answering.set()
+    with served(team, on_request=lambda request: answering.wait()):
+        one.sync()
+        answering.clear()
+        said = one.cli("sync", "--timeout", "1", code=1).err
+        answering.set()
 
     assert "gave up after 1 s" in said
     assert "gave up after 1 s" in status.last_failure(one.store)
