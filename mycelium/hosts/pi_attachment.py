@@ -12,7 +12,7 @@ from mycelium.journal import checkout, locate, text
 
 _NAME = "pi-mycelium"
 _REMOTE = re.compile(r"npm:|git:|git@|[a-z+]+://")
-_OURS = re.compile(r"[:/](?:pi-)?mycelium(?:\.git)?(?:@.*)?/?$")
+_OURS = re.compile(r"[:/](?:pi-)?mycelium(?:\.git)?(?:[@#].*)?/?$")
 
 
 class Install(NamedTuple):
@@ -50,7 +50,7 @@ def inspect(folder: str = ".") -> Attachment:
 
 def _identity(source: str) -> str:
     """Pi loads a package once even if both scopes name it, at whatever versions."""
-    return re.sub(r"(?<=mycelium)(?:\.git)?@.*", "", source) if _REMOTE.match(source) else source
+    return re.sub(r"(?<=mycelium)(?:\.git)?[@#].*", "", source) if _REMOTE.match(source) else source
 
 
 def _sources(base: str, warnings: list[str]) -> Iterator[str]:

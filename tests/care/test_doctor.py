@@ -12,7 +12,8 @@ import pytest
 from mycelium import Journal
 from mycelium.hosts import pi_attachment
 from mycelium.journal import advice, doctor
-from tests.support.cli import ROOT, Cli, logged
+from tests.support.cli import INSTALLED, ROOT, Cli, logged
+from tests.support.pi import EXTENSION, Sandbox
 from tests.support.traces import log_file, snapshot, version_file
 
 FILLER = "".join(f"line {number} of a long note\n" for number in range(200))
@@ -180,3 +181,20 @@ def test_a_broken_attachment_is_explained(home: Path, tmp_path: Path, content: s
     found = pi_attachment.inspect(str(tmp_path))
     assert found.installs == []
     assert warning in found.warnings[0]
+
+
+def test_it_sees_what_real_pi_has_installed(tmp_path: Path) -> None:
+    with Sandbox(tmp_path) as box:
+
+        def run(*command: str | Path) -> bytes:
+            return subprocess.run(command, env=box.env, cwd=box.project, capture_output=True, check=True).stdout
+
+        def scopes() -> list[str]:
+            found = json.loads(run(INSTALLED, "doctor", "--format", "json"))["pi"]
+            return [install["scope"] for install in found["installs"]]
+
+        assert b"run `mycelium install pi`" in run(INSTALLED, "doctor")
+        run(INSTALLED, "install", "pi", "--yes")
+        assert scopes() == ["user"]
+        run("pi", "install", "-l", EXTENSION)
+        assert scopes() == ["user", "project"]
