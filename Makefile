@@ -4,6 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export USER_PATH := $(PATH)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+export npm_config_update_notifier := false
 VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' mycelium/__init__.py)
 EXTENSION := extensions/pi-mycelium
 LOCK := requirements-dev.txt
@@ -63,7 +64,7 @@ $(SDIST): $(WHEEL)
 	$(BIN)/hatchling build --target sdist --directory $(@D)
 
 $(WORK)/imports.txt: $(WHEEL) build/outside_imports.py $(wildcard build/frozen/*.py)
-	$(BIN)/python build/outside_imports.py $@
+	@$(BIN)/python build/outside_imports.py $@
 
 $(WORK)/mycelium.frozen: $(WORK)/imports.txt build/frozen.spec build/frozen/entry.py $(LOCK)
 	$(FREEZE) --workpath $(WORK)/mycelium build/frozen.spec -- mycelium frozen/entry.py $<
