@@ -136,7 +136,13 @@ def remove(path: str) -> None:
     if found and stat.S_ISDIR(found.st_mode):
         import shutil
 
-        shutil.rmtree(path)
+        try:
+            shutil.rmtree(path)
+        except PermissionError:  # a folder in it is read-only
+            os.chmod(path, stat.S_IRWXU)
+            for name in names_in(path):
+                remove(f"{path}/{name}")
+            os.rmdir(path)
     elif found:
         os.unlink(path)
 

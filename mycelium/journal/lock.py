@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import portalocker
 
@@ -32,7 +32,8 @@ def locked(store: Store) -> Iterator[None]:
                     yield
                 finally:
                     # Closing is not enough if another thread of the host has forked meanwhile.
-                    portalocker.unlock(descriptor)
+                    with suppress(OSError, portalocker.LockException):  # the work is done, and closing comes next
+                        portalocker.unlock(descriptor)
                 return
 
 

@@ -1,5 +1,6 @@
 """Settling what a crash left behind. Each step can be interrupted and run again. Call it under the lock."""
 
+import errno
 import hashlib
 import os
 import stat
@@ -39,7 +40,8 @@ def recover(store: Store) -> None:
             _set_aside(store, REWRITE_PLAN, None)
     # Before the records: on a full disk this makes room for their log lines.
     for name in disk.names_in(store.at(STAGING)):
-        disk.remove(store.at(f"{STAGING}/{name}"))
+        with suppress(PermissionError):  # a removed folder of another user's must not block the journal
+            disk.remove(store.at(f"{STAGING}/{name}"))
     if waiting:
         _settle(store, {path: pending.decode(read_record(store, path)) for path in waiting})
 
@@ -88,7 +90,11 @@ def _settle(store: Store, records: dict[str, pending.Record | None]) -> None:
 def _version(store: Store, path: NotePath) -> str | None:
     try:
         return notes.load(store, path).version
-    except (MyceliumError, PermissionError):
+    except MyceliumError:
+        return None
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.ENAMETOOLONG):  # these would be the same at every try
+            raise
         return None
 
 

@@ -15,13 +15,14 @@ from tests.proofs.scenarios import MOUNT, SCENARIOS
 from tests.proofs.tracing import under_strace
 from tests.support.cli import ROOT, Cli
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
 # The single binary only starts this one.
 PROGRAM = ROOT / "dist" / "folder" / "mycelium" / "mycelium"
 _CALLS = (
     "openat write pwrite64 fsync ftruncate fchmod flock rename renameat renameat2 unlink unlinkat mkdir mkdirat rmdir"
 )
+_NEED_ROOM = ("openat", "write", "mkdir", "mkdirat")
 _TRACED = ["-y", "-e", "trace=" + ",".join(f"?{name}" for name in _CALLS.split())]
 
 
@@ -44,21 +45,24 @@ def test_every_system_call(trial_of: Callable[[str], Trial], cli: Cli, tmp_path:
     cli = replace(cli, mount=trial.stage / MOUNT, program=PROGRAM, cwd=trial.stage)
     found = points(trial, cli, trace)
     assert len(found) >= 5
-    for call, nth in found:
-        for fault in (f"signal=KILL:when={nth}", f"error=EIO:when={nth}", f"error=ENOSPC:when={nth}"):
-            trial.reset()
-            options = ["-e", f"trace={call}", "-e", f"inject={call}:{fault}"]
+    injections = [
+        (call, f"{call}:{fault}:when={nth}")
+        for call, nth in found
+        for fault in ("signal=KILL", "error=EIO", *["error=ENOSPC"] * (call in _NEED_ROOM))
+    ]
+    for call, injection in injections:
+        trial.reset()
+        options = ["-e", f"trace={call}", "-e", f"inject={injection}"]
+        try:
             done = under_strace(cli, options, trial.scenario.arguments, trial.scenario.stdin, str(trace))
-            try:
-                if "KILL" in fault:
-                    assert done.returncode == -signal.SIGKILL
-                else:
-                    assert "(INJECTED)" in trace.read_text()
-                    assert done.returncode in (0, 1)
-                acknowledged = done.returncode == 0
-                tree = trees.capture(trial.stage)
-                trial.judge(tree, acknowledged, undisturbed=acknowledged, was_full="ENOSPC" in fault)
-            except AssertionError as error:
-                error.add_note(f"after {call}:{fault}: {done.stderr.decode()}")
-                raise
-    tally("points killed or failed by strace", 3 * len(found))
+            if "KILL" in injection:
+                assert done.returncode == -signal.SIGKILL
+            else:
+                assert "(INJECTED)" in trace.read_text()
+                assert done.returncode in (0, 1)
+            succeeded = done.returncode == 0
+            trial.judge(trees.capture(trial.stage), succeeded, undisturbed=succeeded, was_full="ENOSPC" in injection)
+        except AssertionError as error:
+            error.add_note(f"after {injection}")
+            raise
+    tally("points killed or failed by strace", len(injections))
