@@ -5,7 +5,6 @@ import click
 from mycelium.cli import streams
 from mycelium.cli.command import command, format_option, journal, path_argument, rationale_option
 from mycelium.journal.errors import BadInput, MyceliumError
-from mycelium.journal.store import Store
 
 
 @command("doctor", "mycelium doctor", "mycelium doctor --repair", "mycelium doctor --prune 90d")
@@ -48,35 +47,18 @@ def forget_command(path: str | None, is_text: bool, recursive: bool, yes: bool, 
 
 def _forget_note(path: str, recursive: bool, yes: bool, rationale: str) -> None:
     from mycelium.cli import forgetting_output
-    from mycelium.journal import forgetting
 
-    store = journal().store
-    erased = forgetting.forget(store, path, yes=yes, recursive=recursive, rationale=rationale)
-    streams.lines(forgetting_output.erased_lines(erased, is_done=yes))
-    if yes:
-        _clear_copies(store, None, erased.names)
+    erased = journal().forget(path, yes=yes, recursive=recursive, rationale=rationale)
+    streams.lines([*forgetting_output.erased_lines(erased, is_done=yes), *erased.elsewhere])
 
 
 def _forget_text(yes: bool, rationale: str) -> None:
     from mycelium.cli import forgetting_output
-    from mycelium.journal import forgetting_text
+    from mycelium.journal.forgetting_text import LONGEST_BYTES
 
-    store, given = journal().store, streams.read_input(forgetting_text.LONGEST_BYTES)
-    blanked = forgetting_text.forget_text(store, given, yes=yes, rationale=rationale)
-    streams.lines(forgetting_output.blanked_lines(blanked, is_done=yes))
-    if yes:
-        _clear_copies(store, forgetting_text.parse(given), [])
+    blanked = journal().forget_text(streams.read_input(LONGEST_BYTES), yes=yes, rationale=rationale)
+    streams.lines([*forgetting_output.blanked_lines(blanked, is_done=yes), *blanked.elsewhere])
     if blanked.passed_over:
         raise MyceliumError(
             "the files that were passed over may hold the text; mend or delete them, and run this again"
         )
-
-
-def _clear_copies(store: Store, text: str | None, paths: list[str]) -> None:
-    """The last report and the sync's git data. Also when nothing was found, as an earlier run may have stopped here."""
-    from mycelium.journal import disk
-    from mycelium.report.location import usual_place
-    from mycelium.sync.forgetting import after_forget
-
-    disk.remove(usual_place(store))
-    streams.lines(after_forget(store, text=text, paths=paths))

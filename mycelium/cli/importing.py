@@ -38,7 +38,7 @@ def import_command(folder: str | None, host: str | None, form: str, **options: A
         result = importing.import_notes(journal().store, incoming, **options)
     elif folder:
         with streams.progress("importing") as progress:
-            result = importing.import_folder(journal().store, folder, progress=progress, **options)
+            result = journal().import_folder(folder, progress=progress, **options)
     else:
         raise BadInput("name a folder, as in `mycelium import ~/notes`, or an agent, as in `--from claude`")
     if form == "json":

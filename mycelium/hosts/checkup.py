@@ -7,8 +7,7 @@ from mycelium import __version__, render
 from mycelium.api import Journal, storage_errors
 from mycelium.hosts import pi_attachment
 from mycelium.hosts.pi_attachment import Attachment
-from mycelium.journal import advice, doctor, text
-from mycelium.journal import prune as pruning
+from mycelium.journal import advice, text
 from mycelium.journal.advice import Finding
 from mycelium.journal.doctor import Checkup
 from mycelium.journal.locate import Location
@@ -78,13 +77,9 @@ class Report(NamedTuple):
 def examine(journal: Journal, folder: str = ".", *, repair: bool = False, prune: str | None = None) -> Report:
     """`folder` is where Pi would be started. Pruning comes first, as a repair may need the space."""
     store = journal.store
-    if journal.location.scope != "global":
-        store.require_root()
-    elif repair or prune:
-        store.create_root()
-    pruned = None if prune is None else pruning.prune(store, prune)
-    repaired = doctor.repair(store) if repair else []
-    checkup, pi = doctor.check(store), pi_attachment.inspect(folder)
+    pruned = None if prune is None else journal.prune(prune)
+    repaired = journal.repair() if repair else []
+    checkup, pi = journal.check(), pi_attachment.inspect(folder)
     repaired = [finding for finding in repaired if finding not in checkup.problems]
     return Report(journal.location, checkup, advice.findings(store), pi, repaired, pruned, status.last_failure(store))
 

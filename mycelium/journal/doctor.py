@@ -89,7 +89,7 @@ def repair(store: Store) -> list[Finding]:
         with transaction.begin(store) as current:
             present = (path for path, _ in notes.walk(store, passed_over=silent) if external.is_note(path))
             wanted = [*external.unlogged(store), *present]
-            for batch in notes.in_batches(external._load(store, wanted)):
+            for batch in notes.in_batches(external.load_all(store, wanted)):
                 current.adopt(batch)  # which also stores a damaged version again, if a note still is that version
             _set_damaged_aside(current)
             reserve.replenish(store)

@@ -27,7 +27,7 @@ def take_in(store: Store, changed: Iterable[NotePath], author: Identity | None =
     wanted, logged = list(dict.fromkeys(changed)), []
     for start in range(0, len(wanted), _NOTES_PER_LOCK):
         with transaction.begin(store) as current:
-            for batch in notes.in_batches(_load(store, wanted[start : start + _NOTES_PER_LOCK])):
+            for batch in notes.in_batches(load_all(store, wanted[start : start + _NOTES_PER_LOCK])):
                 logged += current.adopt(batch, author)
     return logged
 
@@ -48,7 +48,7 @@ def unlogged(
             candidates.remove(path)
         else:
             candidates.add(path)
-    loaded = _load(store, sorted(filter(is_note, candidates)))
+    loaded = load_all(store, sorted(filter(is_note, candidates)))
     return [note.path for note in loaded if note.version != logged.get(note.path, ABSENT)]
 
 
@@ -65,7 +65,7 @@ def note_scan(store: Store, started_at: int) -> None:
             file.write(str(started_at - _COARSEST_FILE_TIME))
 
 
-def _load(store: Store, wanted: Iterable[NotePath]) -> Iterator[Note]:
+def load_all(store: Store, wanted: Iterable[NotePath]) -> Iterator[Note]:
     for path in dict.fromkeys(wanted):
         try:
             # A folder that stands where a note stood means that the note is gone.

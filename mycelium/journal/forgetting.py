@@ -21,6 +21,7 @@ class Erased(NamedTuple):
     names: list[str]  # all that they ever had, even if they were forgotten already
     versions: list[str]
     shared: dict[str, list[str]]  # the versions that stay, by the other note that has or had them
+    elsewhere: tuple[str, ...] = ()  # what a sync has sent away already, and how to purge it
 
 
 class _Life(NamedTuple):
@@ -97,7 +98,7 @@ def _lives(changes: list[Entry]) -> dict[str, _Life]:
 def _present(store: Store, path: NotePath) -> dict[str, str]:
     """The version of every note on disk, logged or not, and of every file at or below the path."""
     others = (name for name, _ in notes.walk(store, passed_over=lambda name, reason: None) if external.is_note(name))
-    found = {note.path: note.version for note in external._load(store, others)}
+    found = {note.path: note.version for note in external.load_all(store, others)}
     inside = [name for name, _ in notes.walk(store, path, hidden=True)] if notes.is_folder(store, path) else [path]
     found |= {name: notes.load(store, paths.parse_removable(name)).version for name in inside}
     return {name: version for name, version in found.items() if version != notes.ABSENT}

@@ -40,6 +40,7 @@ class Blanked:
     log_lines: int = 0
     identifiers: int = 0  # log lines that still hold the text, in a key, an id or a hash
     passed_over: dict[str, str] = field(default_factory=dict)  # files that may still hold it, with the reason
+    elsewhere: tuple[str, ...] = ()  # as in `Erased`
 
 
 def parse(given: bytes) -> str:

@@ -46,7 +46,7 @@ def _unused_since(store: Store, before: int, files: dict[str, list[str]]) -> set
     # What the log last says of a note may be all that is left of it after a raw `rm`.
     needed.update(entry.version_at(path) for path, entry in last.items())
     present = (path for path, _ in notes.walk(store, passed_over=lambda path, reason: None))
-    needed.update(note.version for note in external._load(store, filter(external.is_note, present)))
+    needed.update(note.version for note in external.load_all(store, filter(external.is_note, present)))
     stand_ins = with_stand_ins(store, named, files)
     for version in files.keys() - stand_ins:
         if any(os.lstat(store.at(file)).st_mtime_ns >= before for file in files[version]):

@@ -92,5 +92,5 @@ def _total(amounts: object, key: str) -> float | None:
     """Any program may write the log, so a payload can have any shape."""
     named = amounts if isinstance(amounts, dict) else {key: amounts}
     parts = [named[key]] if key in named else named.values()
-    numbers = [part for part in parts if type(part) in (int, float) and math.isfinite(part)]
+    numbers = [part for part in parts if isinstance(part, int | float) and math.isfinite(part)]
     return sum(numbers) if numbers else None

@@ -2,16 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from mycelium.journal import disk, limits, notes, paths, text
-from mycelium.journal.errors import BadInput
+from mycelium.journal.errors import BadInput, Refused
 from mycelium.journal.paths import NotePath
 from mycelium.journal.store import ACTIVITY, Store
 
 _NAMED_AT_MOST = 10
+_OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_ONE_READ_BYTES = 120_000  # below the size from which malloc asks the kernel each time
+_BATCH_BYTES = 32 << 10
 _GO_ESCAPE = rb"\\(?:\\|u00(3c|3e|26))"
 
 Finder = Callable[[bytes, int], int]  # where the next match starts, or -1
@@ -61,14 +64,23 @@ def _search(store: Store, query: Query, skipped: list[str]) -> Iterator[Match]:
     # Plain ASCII reads the same before and after folding, so most files need none.
     plain = not query.regex and query.pattern.isascii() and not (in_log and set(query.pattern) & set("<>&"))
     suffix = query.file_type and "." + query.file_type.removeprefix(".")
-    for path in _files(store, place, skipped):
-        content = _read(store, path, skipped) if path.endswith(suffix) else None
-        if content is None:
+    wanted = (path for path in _files(store, place, skipped) if path.endswith(suffix))
+    for batch in _batches(store, wanted, skipped):
+        # Most batches hold no match, and one look at them all costs less than a look at each.
+        joined = b"\n".join(batch.values())
+        is_text = in_log or (joined.isascii() and b"\0" not in joined) or text.decode(joined) is not None
+        if is_text and (plain or _is_clean(joined)) and find(joined, 0) < 0:
             continue
-        if not in_log and (b"\0" in content or not content.isascii()) and text.decode(content) is None:
-            skipped.append(f"{path} (not UTF-8 text)")
-        elif not plain or find(content, 0) >= 0:
-            yield from _matches(path, _as_lines(content, in_log), find, query.context)
+        for path, content in batch.items():
+            if not is_text and text.decode(content) is None:
+                skipped.append(f"{path} (not UTF-8 text)")
+            elif not plain or find(content, 0) >= 0:
+                yield from _matches(path, _as_lines(content, in_log), find, query.context)
+
+
+def _is_clean(content: bytes) -> bool:
+    """Whether folding would leave it as it is."""
+    return content.isascii() and b"\r" not in content and b"\\" not in content
 
 
 def _files(store: Store, place: NotePath, skipped: list[str]) -> Iterator[NotePath]:
@@ -85,18 +97,36 @@ def _files(store: Store, place: NotePath, skipped: list[str]) -> Iterator[NotePa
     raise notes.not_found(store, place)
 
 
-def _read(store: Store, path: str, skipped: list[str]) -> bytes | None:
-    try:
-        content = disk.read(store.at(path), None if paths.is_reserved(path) else limits.NOTE_BYTES)
-    except FileNotFoundError:  # removed while we searched
-        return None
-    except PermissionError as error:
-        skipped.append(f"{path} ({error.strerror})")
-        return None
-    if len(content) > limits.NOTE_BYTES and not paths.is_reserved(path):
-        skipped.append(f"{path} (larger than a note may be)")
-        return None
-    return content
+def _batches(store: Store, wanted: Iterable[str], skipped: list[str]) -> Iterator[dict[str, bytes]]:
+    """Contents by path, a cache's worth at a time. This loop is most of a grep, so a small file costs three calls."""
+    batch: dict[str, bytes] = {}
+    root, size = store.root, 0
+    for path in wanted:
+        try:
+            descriptor = os.open(f"{root}/{path}", _OPEN_FLAGS)
+            try:
+                content = os.read(descriptor, _ONE_READ_BYTES)
+            finally:
+                os.close(descriptor)
+            if len(content) == _ONE_READ_BYTES:
+                content = _read_large(store, path)
+        except (FileNotFoundError, NotADirectoryError):  # removed while we searched
+            continue
+        except (PermissionError, Refused) as error:
+            skipped.append(f"{path} ({getattr(error, 'strerror', 'larger than a note may be')})")
+            continue
+        batch[path] = content
+        size += len(content)
+        if size >= _BATCH_BYTES:
+            yield batch
+            batch, size = {}, 0
+    yield batch
+
+
+def _read_large(store: Store, path: str) -> bytes:
+    if not paths.is_reserved(path):
+        limits.check_size(path, os.lstat(store.at(path)).st_size, limits.NOTE_BYTES)
+    return disk.read(store.at(path))
 
 
 def _as_lines(content: bytes, in_log: bool) -> bytes:
@@ -139,7 +169,8 @@ def _finder(query: Query, in_log: bool) -> Finder:
         spellings = list(dict.fromkeys([*spellings, orjson.dumps(pattern)[1:-1]]))
     elif "\n" in pattern and not query.regex:
         raise BadInput("grep matches within one line; give one line of the text, or use `search`")
-    if len(spellings) == 1 and not query.regex and not query.ignore_case:
+    # RE2 finds even plain text several times faster, which repays its import only on as much text as a log holds.
+    if not (in_log or query.regex or query.ignore_case):
         needle = spellings[0]
         return lambda content, position: content.find(needle, position)
     import re2

@@ -7,7 +7,7 @@ from mycelium.cli import app
 _HEAD = """\
 # Commands
 
-This page is generated from `mycelium COMMAND --help`. [Working with notes](notes.md) explains the everyday ones, and lists
+This page is generated from the help. [Working with notes](notes.md) explains the everyday commands, and lists
 the exit codes.
 """
 
