@@ -20,7 +20,6 @@ _LONGEST_WAIT_SECONDS = 2.0
 _POLL_SECONDS = 2.0
 _HOLD_SECONDS = 10.0
 _PARTING_SECONDS = 2.0
-_BURST = 1000  # past this, the kernel's queue may have dropped events
 
 
 class Watcher:
@@ -32,6 +31,7 @@ class Watcher:
         self._held: dict[NotePath, float] = {}
         self._is_ending = False
         self._observer: BaseObserver | None = None
+        self._can_watch = True
         self._complaint = ""
         self.is_watching = threading.Event()
 
@@ -69,7 +69,7 @@ class Watcher:
                 folders = self._folders & set(due)
                 self._folders -= folders
             try:
-                if needs_scan or is_last or folders or len(due) > _BURST:
+                if needs_scan or is_last or folders:
                     needs_scan = not self._scan(folders, observe=not is_last)
                 if notes := [path for path in due if path not in folders and os.path.isdir(self._store.root)]:
                     external.take_in(self._store, notes)
@@ -98,7 +98,7 @@ class Watcher:
     def _scan(self, folders: set[NotePath], *, observe: bool) -> bool:
         """Look over the whole journal. Returns whether events will report what happens next.
 
-        The observer is started anew, since watchdog says nothing when it cannot watch a folder that appeared.
+        The observer is started anew, since only then does watchdog raise if it cannot watch a folder that appeared.
         """
         is_observed = observe and self._observe()
         self.is_watching.set()
@@ -122,10 +122,11 @@ class Watcher:
         handler.dispatch = lambda event: self._on_event(event.is_directory, event.src_path, event.dest_path)  # type: ignore[method-assign]
         wanted = [events.FileCreatedEvent, events.FileModifiedEvent, events.FileDeletedEvent, events.FileMovedEvent]
         wanted += [events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent]
+        wanted += [events.EventsLostEvent]  # it names the journal's own folder, which is then looked over
         if self._observer:
             self._observer.stop()
         self._observer = None
-        if not os.path.isdir(self._store.root) or self._complaint.startswith("cannot watch"):
+        if not os.path.isdir(self._store.root) or not self._can_watch:
             return False
         observer = Observer()
         try:
@@ -134,6 +135,7 @@ class Watcher:
         except OSError as error:
             with suppress(OSError, RuntimeError):
                 observer.stop()
+            self._can_watch = False
             self._complain(f"cannot watch the journal ({error.strerror}); looking every {_POLL_SECONDS:g} s instead")
             return False
         self._observer = observer
@@ -145,7 +147,7 @@ class Watcher:
             if external.is_note(path) or path == paths.ROOT:
                 with self._wake:
                     now = time.monotonic()
-                    if not self._touched:
+                    if self._touched.keys() <= self._held.keys():  # else the wait ends soon enough
                         self._wake.notify()
                     self._touched[path] = (self._touched.get(path, (now,))[0], now)
                     if is_folder:

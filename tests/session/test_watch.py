@@ -77,3 +77,17 @@ def test_the_server_quietly_saves_edits_from_before_and_during_a_session(cli, jo
         (mount / "c.md").write_text("just before the end")
         assert server.process.communicate() == (b"", b"")
     assert by_hand(journal) == [("external_write", "a.md"), ("external_write", "c.md")]
+
+
+def test_an_edit_whose_event_the_kernel_dropped_is_saved(cli, journal, mount):
+    journal.write("a.md", "first")
+    with watching(cli) as watcher:
+        (mount / "b.md").write_text("once this is saved, the first look over the journal is done")
+        assert b"b.md" in watcher.stdout.readline()
+        watcher.send_signal(signal.SIGSTOP)
+        with open(mount / ".one", "wb", buffering=0) as one, open(mount / ".other", "wb", buffering=0) as other:
+            for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())):
+                one.write(b"x"), other.write(b"x")
+        (mount / "a.md").write_text("second")
+        watcher.send_signal(signal.SIGCONT)
+        eventually(lambda: ("external_write", "a.md") in by_hand(journal))
