@@ -1,7 +1,7 @@
 """Pi's own `write` and `edit` in the journal."""
 
 from mycelium import Journal
-from tests.support.cli import logged
+from tests.support.cli import BINARY, logged
 from tests.support.pi import Sandbox, bash, call
 
 
@@ -40,3 +40,27 @@ def test_a_reserved_path_is_blocked_with_the_reason(box: Sandbox) -> None:
     assert all("reserved" in result.text for result in run.tool_results[:3])
     assert not (box.global_journal / "_new.md").exists()
     assert not (box.global_journal / "_activity" / "x.jsonl").exists()
+
+
+def test_the_journal_is_guarded_while_the_server_is_still_starting(box: Sandbox) -> None:
+    Journal(box.global_journal).write("db.md", "logged")
+    (box.global_journal / "db.md").write_text("the only copy")
+    (late := box.root / "late").write_text(f'#!/bin/sh\nuntil [ -e go ]; do sleep 0.1; done; exec {BINARY} "$@"\n')
+    late.chmod(0o755)
+    script = [call("write", path="go", content=""), call("write", path=str(box.global_journal / "db.md"), content="x")]
+    run = box.run([*script, bash("mycelium ls")], env={"MYCELIUM_BIN": str(late)})
+    assert not run.tool_results[0].is_error
+    # On a busy machine the server may be too late, and the write blocked.
+    journal = Journal(box.global_journal)
+    versions = [entry["version"] for entry in logged(box.global_journal) if entry.get("path") == "db.md"]
+    assert b"the only copy" in [journal.read("db.md", version=version).content for version in [*versions, None]]
+
+
+def test_an_edit_that_finds_a_note_by_another_spelling_is_logged(box: Sandbox) -> None:
+    names = {"Call at 9 AM.md": "Call at 9\u202fAM.md", "l'été.md": "l\u2019e\u0301te\u0301.md", "a\xa0b.md": "a b.md"}
+    for name in names.values():
+        Journal(box.global_journal).write(name, "old")
+    change = [{"oldText": "old", "newText": "new"}]
+    box.run([call("edit", path=f"{box.global_journal}/{typed}", edits=change) for typed in names])
+    changes = [entry for entry in logged(box.global_journal) if entry["op"] == "external_write"]
+    assert [(entry["agent_id"], entry["path"]) for entry in changes] == [("pi-agent", name) for name in names.values()]

@@ -9,19 +9,22 @@ import { messageOf } from "./binary.ts";
 import type { Session } from "./session.ts";
 
 const WAIT_MS = 5000;
+/** What the paths of the global journal and of every project's have in common. */
+const USUAL_FOLDER = "/pi-mycelium/journal/";
 
 export function guardEdits(pi: ExtensionAPI, session: Session): void {
   const underWay = new Map<string, string>();
 
   pi.on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
-    if ((toolName !== "write" && toolName !== "edit") || !session.isOpen || !session.info) return undefined;
-    const path = inJournal(session.info.journal, ctx.cwd, String(input.path), toolName === "edit");
+    if ((toolName !== "write" && toolName !== "edit") || !session.isOpen || session.problem) return undefined;
+    const path = inJournal(session, ctx.cwd, String(input.path), toolName === "edit");
     if (!path) return undefined;
     try {
       const verdict = await session.request<{ block: string | null; note: boolean }>("before_edit", { path }, WAIT_MS);
       if (verdict.note) underWay.set(toolCallId, path);
       return verdict.block ? { block: true, reason: verdict.block } : undefined;
     } catch (error) {
+      if (session.problem) return undefined; // it turned out that this session has no memory to guard
       // The server may yet take the request up, and must not then wait for an edit that never comes.
       underWay.set(toolCallId, path);
       const reason = `This note's present text could not be saved first (${messageOf(error)}).`;
@@ -47,18 +50,27 @@ export function toolPath(given: string, cwd: string): string {
   return resolve(cwd, given.replace(/^~(?=\/|$)/, homedir));
 }
 
-/** The file that the call will change, spelled from the journal's path, if it is in the journal. */
-function inJournal(journal: string, cwd: string, given: string, mustExist: boolean): string | undefined {
+/** The file that the call will change, if it is in the journal. Until the server has named that, if it may be. */
+function inJournal({ mount }: Session, cwd: string, given: string, mustExist: boolean): string | undefined {
   try {
-    const root = followLinks(journal);
-    // Where the file is not found as written, `edit` tries the spellings that macOS gives names.
-    const respellings = mustExist ? [given.normalize("NFD"), given.replaceAll("'", "’")] : [];
-    const paths = [given, ...respellings].map((spelling) => toolPath(spelling, cwd));
-    const path = followLinks(paths.find(existsSync) ?? toolPath(given, cwd));
-    return path.startsWith(`${root}/`) ? journal + path.slice(root.length) : undefined;
+    const written = toolPath(given, cwd);
+    const others = mustExist ? spellings(given.startsWith("file://") ? written : given) : [];
+    const named = others.map((spelling) => toolPath(spelling, cwd)).find(existsSync) ?? written;
+    const path = followLinks(named);
+    if (mount) return path.startsWith(`${followLinks(toolPath(mount, cwd))}/`) ? path : undefined;
+    return [named, path].some((each) => each.includes(USUAL_FOLDER)) ? path : undefined;
   } catch {
     return undefined; // not a usable path, which the tool will report
   }
+}
+
+/** Those that `edit` tries, in its order, since macOS spells names otherwise than a model types them. */
+function spellings(path: string): string[] {
+  return [path, path.replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " ")].flatMap((each) => {
+    const forms = [each, each.normalize("NFD")];
+    const curly = forms.map((form) => form.replaceAll("'", "’"));
+    return [each, each.replace(/ (?=[AP]M\.)/gi, "\u202f"), ...forms, ...curly];
+  });
 }
 
 /** Like realpath, but the file, or the target of a link, need not exist yet. */

@@ -46,6 +46,11 @@ export class Session {
     return this.#ctx !== undefined;
   }
 
+  /** The journal's folder, if the server has named it or somebody chose it. */
+  get mount(): string | undefined {
+    return this.info?.journal ?? (this.#choices.mount || usersMount());
+  }
+
   /** Starts the server and does not wait for it. */
   open(ctx: ExtensionContext, scope = this.#scope): void {
     this.#ctx = ctx;
@@ -141,7 +146,7 @@ export class Session {
     const found = this.info?.scope === "mount" ? undefined : this.info?.journal;
     return {
       values: {
-        MYCELIUM_MOUNT: this.info?.journal ?? (this.#choices.mount || usersMount()),
+        MYCELIUM_MOUNT: this.mount,
         [FOUND_MOUNT]: found,
         MYCELIUM_AGENT_ID: this.agentId,
         MYCELIUM_SESSION_ID: this.sessionId,
