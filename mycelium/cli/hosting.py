@@ -37,14 +37,16 @@ def hook_command(host: str) -> None:
     from mycelium.hosts import hook, hook_events
 
     signal.signal(signal.SIGALRM, _give_up)
-    signal.alarm(_HOOK_SECONDS)
+    signal.setitimer(
+        signal.ITIMER_REAL, _HOOK_SECONDS, 0.1
+    )  # again and again, since an option's failure is passed over
     try:
         if reply := hook.answer(hook_events.parse(host, streams.read_input(NOTE_BYTES)), streams.hint):
             streams.json(reply)
     except (MyceliumError, OSError) as error:
         streams.say(f"mycelium hook: {error}")
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _give_up(*_: object) -> None:

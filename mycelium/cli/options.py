@@ -1,13 +1,10 @@
 """config, peers and capture."""
 
-import os
-
 import click
 
 from mycelium.cli import streams
 from mycelium.cli.command import command, format_option, journal
 from mycelium.journal import settings, text
-from mycelium.journal.store import Store
 
 
 def _complete_key(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
@@ -26,12 +23,6 @@ def config_command(key: str | None, value: str | None, form: str) -> None:
     store = journal().store
     if key is not None and value is not None:
         settings.put(store, key, value)
-        if key == "recall" and settings.is_on(store, key) and os.path.isdir(store.root):
-            from mycelium.search import ranked
-
-            # A hook has too little time to build the index of a large journal.
-            with streams.progress("indexing") as progress:
-                ranked.search(Store(store.root, store.identity), "memory", progress=progress)
         return
     values = {name: settings.get(store, name) for name in (settings.SETTINGS if key is None else [key])}
     if form == "json":

@@ -9,6 +9,7 @@ from mycelium.api import Journal
 from mycelium.hosts import detached, hook_events, options
 from mycelium.hosts.hook_events import Hook
 from mycelium.journal import locate, remarks, settings, text
+from mycelium.journal.errors import MyceliumError
 from mycelium.journal.store import Notify
 from mycelium.journal.terms import Terms
 
@@ -19,10 +20,12 @@ if TYPE_CHECKING:
 _CONTEXT_BYTES = 9500
 # Claude Code gives all hooks at a session's end 1.5 s together.
 _WRITE_WAIT_SECONDS = 0.5
+_PROMPT_WAIT_SECONDS = 4.0  # a long log may need indexing first, which then goes on for the next call
 _LOCK_SECONDS = 30.0  # for the child that goes on alone
 _STARTS = ("SessionStart", "SubagentStart")
 _FILE_TOOLS = {"Read": "file_path", "Edit": "file_path", "Write": "file_path", "Grep": "path", "Glob": "path"}
 _MESSAGE_CHARS = 1000
+_SLOW = "You have a memory that outlasts this session. Run `mycelium prompt` to read its guide before you start work."
 
 
 def answer(hook: Hook, notify: Notify) -> dict[str, object]:
@@ -51,14 +54,10 @@ def _handle(hook: Hook, notify: Notify) -> str:
     folder = (hook.host == "claude" and os.environ.get("CLAUDE_PROJECT_DIR")) or hook.text("cwd") or "."
     journal = _journal(hook, locate.find(folder), notify)
     if event := hook_events.portable(hook):
-        op, payload = event
-
-        def record(tell: Notify) -> None:
-            journal.store.notify = tell
-            remarks.log(journal.store, [remarks.prepare(op, "", orjson.dumps(payload), Terms())])
-            _keep(hook, journal, folder)
-
-        detached.run(record, _WRITE_WAIT_SECONDS, notify)
+        try:
+            detached.run(journal.store, lambda: _record(hook, journal, folder, *event), _WRITE_WAIT_SECONDS)
+        except MyceliumError as error:  # a journal that cannot be written can still be read
+            notify(str(error))
     if hook.name == "UserPromptSubmit":
         return options.before_prompt(journal, hook.text("prompt").encode(errors="replace").decode())
     if hook.name == "PostToolUse":
@@ -77,8 +76,9 @@ def _journal(hook: Hook, location: locate.Location, notify: Notify) -> Journal:
     )
 
 
-def _keep(hook: Hook, journal: Journal, folder: str) -> None:
-    """The other writes that an event calls for."""
+def _record(hook: Hook, journal: Journal, folder: str, op: str, payload: object) -> None:
+    """Log an event, and make the other writes that it calls for."""
+    remarks.log(journal.store, [remarks.prepare(op, "", orjson.dumps(payload), Terms())])
     if hook.name == "SessionStart":
         from mycelium.journal import seed
 
@@ -99,7 +99,8 @@ def _at_start(hook: Hook, journal: Journal, folder: str) -> str:
     is_session = hook.name == "SessionStart"
     if is_session and hook.host == "claude":
         _export(journal)
-    context = prompt.compose(journal.store) + _how_to_run()
+    guide: str = detached.run(journal.store, lambda: prompt.compose(journal.store), _PROMPT_WAIT_SECONDS) or _SLOW
+    context = guide + _how_to_run()
     if not is_session:
         return context
     room, is_compacted = _CONTEXT_BYTES - len(context.encode()) - 2, hook.text("source") == "compact"

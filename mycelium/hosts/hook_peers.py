@@ -19,7 +19,7 @@ def begin(store: Store, folder: str, given: str, *, is_resumed: bool) -> None:
 
 def touched(store: Store, path: str, room: int) -> str:
     """What is remembered about the project around a path, once, in at most `room` characters."""
-    os.makedirs(state.folder(store), 0o700, exist_ok=True)
+    state.make_folder(store)
     with disk.opened(state.folder(store)) as folder:
         portalocker.lock(folder, portalocker.LOCK_EX)  # the hooks of parallel tool calls run at once
         spent = _spent(store)

@@ -6,12 +6,13 @@ from collections import Counter
 from concurrent.futures import Future
 from contextlib import suppress
 
-from mycelium.hosts import background, quoting, state
+from mycelium.hosts import background, detached, quoting, state
 from mycelium.journal import clock, disk, entries, logindex, text
 from mycelium.journal.store import Store
 
 _DAY = 86400 * clock.SECOND
 _WAIT_SECONDS = 1.0  # from the start of the look, so that later prompts never wait
+_HOOK_WAIT_SECONDS = 3.0
 _LEFT_ALONE_DAYS = 30
 _STAMP = "tidying-"
 _NOUNS = {
@@ -30,19 +31,17 @@ class Reminder:
         self._outcome: Future[str] | None = None
         self._look()
 
-    def take(self, next_step: str, seconds: float = _WAIT_SECONDS) -> str:
+    def take(self) -> str:
         """The line, for the one session that gets to say it today. Empty while the answer is not in."""
         if self._looked_at < clock.now() - _DAY:
             self._look()
         outcome, self._outcome = self._outcome, None
         if outcome is None:
             return ""
-        due = background.result_within(outcome, self._began + seconds - time.monotonic())
+        due = background.result_within(outcome, self._began + _WAIT_SECONDS - time.monotonic())
         if due is None:
             self._outcome = outcome
-        if not due or not _claim_today(self._store):
-            return ""
-        return f"Memory tidying is due ({due}). It can wait for a pause in the work; {next_step}."
+        return _line(self._store, due, "`/mycelium maintain` starts it")
 
     def _look(self) -> None:
         last_said = _last_said(self._store)
@@ -51,14 +50,52 @@ class Reminder:
         self._outcome = None if is_too_soon else background.start(lambda: _due(self._store))
 
 
-def _due(store: Store) -> str:
-    from mycelium.journal import advice
+def line_for_hook(store: Store) -> str:
+    """A hook has no later prompt to leave a slow look for, so that one leaves its answer for the next session."""
+    if _last_said(store) > clock.now() - _DAY:
+        return ""
+    answer = f"{state.folder(store)}/due"
 
-    def last_tidied(log: logindex.LogView) -> int:
+    def look() -> str:
+        if left := disk.lstat(answer):
+            due = disk.read(answer).decode(errors="replace")
+            if due and _last_tidied(store) < left.st_mtime_ns:
+                return due
+            if not due and abs(clock.now() - left.st_mtime_ns) < _DAY:  # nothing was due, or the look is still on
+                return ""
+        began = time.monotonic()
+        state.make_folder(store)
+        disk.replace(answer, b"")
+        due = _due(store)
+        if due or time.monotonic() - began > _WAIT_SECONDS:
+            disk.replace(answer, due.encode())
+        else:
+            disk.remove(answer)
+        return due
+
+    if due := detached.run(store, look, _HOOK_WAIT_SECONDS):
+        disk.remove(answer)
+    return _line(store, due, "`mycelium doctor` lists what to look at")
+
+
+def _line(store: Store, due: str | None, next_step: str) -> str:
+    if not due or not _claim_today(store):
+        return ""
+    return f"Memory tidying is due ({due}). It can wait for a pause in the work; {next_step}."
+
+
+def _last_tidied(store: Store) -> int:
+    def latest(log: logindex.LogView) -> int:
         recent = log.entries([entries.REMARK], clock.now() - _LEFT_ALONE_DAYS * _DAY, b'"tidied"')
         return next((entry.moment for entry in recent if entry.op == "tidied"), 0)
 
-    tidied = logindex.consult(store, last_tidied)
+    return logindex.consult(store, latest)
+
+
+def _due(store: Store) -> str:
+    from mycelium.journal import advice
+
+    tidied = _last_tidied(store)
     if tidied > clock.now() - _DAY:
         return ""
     # An old or long note that a recent tidying left alone was meant to stay.
@@ -93,7 +130,7 @@ def _claim_today(store: Store) -> bool:
     earlier, last = _stamps(store), _last_said(store)
     if last > clock.now() - _DAY:
         return False
-    os.makedirs(state.folder(store), 0o700, exist_ok=True)
+    state.make_folder(store)
     try:
         disk.create([disk.NewFile(f"{state.folder(store)}/{_STAMP}{last}", b"")])
     except FileExistsError:

@@ -77,9 +77,11 @@ class _Connection:
         self, ctx: ServerRequestContext[Any], params: types.CallToolRequestParams, notify: Notify
     ) -> tuple[str, bool]:
         tool = TOOLS[params.name]
+        # Some models send null for each argument that they do not use.
+        given = {name: value for name, value in (params.arguments or {}).items() if value is not None}
         try:
             with storage_errors():
-                return tool.model_validate(params.arguments or {}).run(self._journal(ctx, notify)), False
+                return tool.model_validate(given).run(self._journal(ctx, notify)), False
         except ValidationError as error:
             return _argument_faults(tool, error), True
         except Conflict as conflict:

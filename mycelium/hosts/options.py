@@ -13,8 +13,6 @@ from mycelium.journal.errors import MyceliumError
 if TYPE_CHECKING:
     from mycelium.hosts.capture import Conversation
 
-_FINDINGS_SECONDS = 3.0  # a hook has no later prompt to leave them for
-
 
 def at_session_start(journal: Journal, folder: str, host: str, room: int, *, compacted: bool = False) -> str:
     """Reminders, then what hosts other than `host` remember, in at most `room` characters."""
@@ -28,7 +26,7 @@ def at_session_start(journal: Journal, folder: str, host: str, room: int, *, com
     def tidying() -> str:
         from mycelium.hosts import maintenance
 
-        return _reminder(maintenance.Reminder(store).take("`mycelium doctor` lists what to look at", _FINDINGS_SECONDS))
+        return _reminder(maintenance.line_for_hook(store))
 
     def of_peers() -> str:
         from mycelium.hosts import peer_files, peers
@@ -45,13 +43,15 @@ def before_prompt(journal: Journal, prompt: str) -> str:
     store = journal.store
 
     def recalled() -> str:
-        from mycelium.hosts import recall, state
+        from mycelium.hosts import detached, recall, state
 
         seen = state.read(store, "recall")
-        found = recall.Recaller(store).recall(prompt, set(seen))
-        if found.keys:
-            state.save(store, "recall", [*seen, *found.keys])
-        return found.text
+        # A thread would end with the hook, and an index that is far behind would never catch up.
+        found = detached.run(store, lambda: recall.for_prompt(store, prompt, seen), recall.WAIT_SECONDS)
+        passages, keys = found or recall.NOTHING
+        if keys:
+            state.save(store, "recall", [*seen, *keys])
+        return passages
 
     def nudged() -> str:
         from mycelium.hosts import nudge

@@ -54,6 +54,12 @@ def find(host: str, project: str, notify: Notify) -> list[Memory]:
     return list(unique.values())
 
 
+def decode(content: bytes) -> str | None:
+    """Markdown may end a line with CR alone."""
+    words = text.decode(content)
+    return words and re.sub(r"\r(?!\n)", "\n", words)
+
+
 def slugs(path: str) -> list[str]:
     """The names that Claude Code may have given a project's folder, the documented one first."""
     path = text.nfc(path)
@@ -147,7 +153,7 @@ def _codex(project: str, notify: Notify) -> Iterator[Memory]:
     home = homes.codex()
     memories = f"{home}/{'memories_v2' if _uses_second_version(home, notify) else 'memories'}"
     if os.path.isfile(index := f"{memories}/{INDEX}"):
-        everything = text.decode(_read(index))
+        everything = decode(_read(index))
         if everything is None:
             notify(f"passed over {index}, which is not UTF-8 text")
         elif blocks := _blocks_about(project, everything):

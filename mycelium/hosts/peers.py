@@ -126,7 +126,7 @@ def _label(memory: Memory) -> str:
 
 def _source(memory: Memory) -> Source:
     try:
-        words = text.decode(memory.content())
+        words = peer_files.decode(memory.content())
     except OSError as error:
         return Source(memory, "", f"cannot be read: {error.strerror}")
     except MyceliumError:

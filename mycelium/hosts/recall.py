@@ -38,27 +38,36 @@ class Recalled(NamedTuple):
     keys: list[str]  # to pass as `seen` from now on
 
 
+NOTHING = Recalled("", [])
+
+
 class Recaller:
     """Searches in the background, one at a time. A slow search is left to finish the index for the next prompt."""
 
     def __init__(self, store: Store) -> None:
-        self._store = Store(store.root, store.identity)  # search's hints are for whoever typed a query
-        self._running: Future[list[Result]] | None = None
+        self._store = store
+        self._running: Future[Recalled] | None = None
 
     def warm_up(self) -> None:
-        self._running = background.start(lambda: matches(self._store, "memory"))
+        self._running = background.start(lambda: for_prompt(self._store, "memory", ()))
 
     def recall(self, prompt: str, seen: Collection[str], seconds: float = WAIT_SECONDS) -> Recalled:
         earlier = self._running
         if earlier and not earlier.done():
             seconds -= background.wait(earlier, seconds)
             if not earlier.done():
-                return Recalled("", [])
-        self._running = background.start(lambda: matches(self._store, prompt))
-        return compose(background.result_within(self._running, seconds) or [], prompt, seen)
+                return NOTHING
+        self._running = background.start(lambda: for_prompt(self._store, prompt, seen))
+        return background.result_within(self._running, seconds) or NOTHING
 
 
-def matches(store: Store, prompt: str) -> list["Result"]:
+def for_prompt(store: Store, prompt: str, seen: Collection[str]) -> Recalled:
+    """However long it takes."""
+    quiet = Store(store.root, store.identity)  # search's hints are for whoever typed a query
+    return _compose(_matches(quiet, prompt), prompt, seen)
+
+
+def _matches(store: Store, prompt: str) -> list["Result"]:
     """The first of the prompt's queries that really matches decides. What is known to be wrong is not volunteered."""
     from mycelium.search import ranked
 
@@ -101,7 +110,7 @@ def _sentences(words: str) -> list[str]:
     return [part for part in re.split(r"(?<=\n)|(?<=[.?!] )|(?<=[。？！])(?!\n)", words) if part]
 
 
-def compose(found: Sequence["Result"], prompt: str, seen: Collection[str]) -> Recalled:
+def _compose(found: Sequence["Result"], prompt: str, seen: Collection[str]) -> Recalled:
     body, given = _HEADING, set(seen)
     for each in found:
         passage, keys = _unseen(each, prompt, given)
@@ -110,9 +119,7 @@ def compose(found: Sequence["Result"], prompt: str, seen: Collection[str]) -> Re
         if passage and quoting.length(quoting.wrap("recall", longer)) <= MOST_CHARS:
             body = longer
             given |= keys
-    return (
-        Recalled(quoting.wrap("recall", body), sorted(given.difference(seen))) if body != _HEADING else Recalled("", [])
-    )
+    return Recalled(quoting.wrap("recall", body), sorted(given.difference(seen))) if body != _HEADING else NOTHING
 
 
 def _unseen(found: "Result", prompt: str, seen: set[str]) -> tuple[str, set[str]]:

@@ -18,6 +18,10 @@ def folder(store: Store) -> str:
     return f"{userconfig.user_folder('XDG_STATE_HOME', '~/.local/state')}/{journal}"
 
 
+def make_folder(store: Store) -> None:
+    os.makedirs(folder(store), 0o700, exist_ok=True)
+
+
 def read(store: Store, option: str) -> list[str]:
     """The words that an option last saved for this session."""
     try:
@@ -29,7 +33,7 @@ def read(store: Store, option: str) -> list[str]:
 def save(store: Store, option: str, words: list[str]) -> None:
     path = _path(store, option)
     if not os.path.exists(path):
-        os.makedirs(folder(store), 0o700, exist_ok=True)
+        make_folder(store)
         _sweep(store)
     disk.replace(path, " ".join(words).encode())
 

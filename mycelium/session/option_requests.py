@@ -19,7 +19,7 @@ Handler = Callable[[Request], dict[str, Any]]
 def handlers(journal: Journal, folder: str) -> dict[str, Handler]:
     """By request type, for one session that works in `folder`."""
     session = _Session(journal, folder)
-    names = ("options", "configure", "peers", "recall", "reminders", "capture", "maintain")
+    names = ("options", "configure", "peers", "recall", "reminders", "conversation", "capture", "maintain")
     return {name: getattr(session, name) for name in names}
 
 
@@ -30,6 +30,7 @@ class _Session:
         self._recaller: Recaller | None = None
         self._tidying: Reminder | None = None
         self._complained: set[str] = set()
+        self._uncaptured: str | None = None
 
     def options(self, request: Request) -> dict[str, Any]:
         """The settings. Slow work for the options that are on starts now, so that no prompt has to wait for it."""
@@ -78,18 +79,24 @@ class _Session:
 
             nudged = (nudge.after_compaction if request.get("compacted") else nudge.before_prompt)(self._store)
         if request.get("prompt") and self._is_on("maintenance"):
-            tidying = self._tidying_reminder().take("`/mycelium maintain` starts it")
+            tidying = self._tidying_reminder().take()
         from mycelium.hosts import quoting
 
         return {"text": "\n".join(quoting.reminder(line) for line in (nudged, tidying) if line), "notice": tidying}
 
+    def conversation(self, request: Request) -> dict[str, Any]:
+        """Names the file for a `capture` that names none, which is how a host that just vanishes is captured."""
+        self._uncaptured = request["file"]
+        return {}
+
     def capture(self, request: Request) -> dict[str, Any]:
+        file, self._uncaptured = request.get("file", self._uncaptured), None
         # Pi writes no file for a session without a prompt.
-        if not self._is_on("capture") or not os.path.exists(request["file"]):
+        if not file or not self._is_on("capture") or not os.path.exists(file):
             return {"paths": []}
         from mycelium.hosts import capture, pi_sessions
 
-        conversation = pi_sessions.read(request["file"], request.get("leaf"), self._complain)
+        conversation = pi_sessions.read(file, request.get("leaf"), self._complain)
         return {"paths": capture.capture(self._store, conversation).paths}
 
     def maintain(self, request: Request) -> dict[str, Any]:

@@ -127,6 +127,8 @@ def test_the_rules_hold_and_a_refusal_changes_nothing(tools: Tools, mount: Path)
     (mount / "latin.md").write_bytes(b"caf\xe9")
     assert json.loads(tools("read", path="latin.md"))["content_base64"] == "Y2Fm6Q=="
     assert "no match" in tools("grep", pattern="nowhere")
+    assert tools("grep", pattern="kept", path=None, limit=None) == tools("grep", pattern="kept")
+    assert "new: field required" in tools("edit", path="a.md", old="kept", new=None, fails=True)
 
 
 def test_parallel_calls_lose_nothing(tools: Tools, mount: Path) -> None:

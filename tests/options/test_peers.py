@@ -206,3 +206,14 @@ def test_import_copies_a_peers_memory_in(cli: Cli, home: Path, project: Path, mo
         cli("import", "--from", host, project)
     copied = [path.read_text() for path in sorted(mount.glob("peers/*/*/MEMORY.md"))]
     assert copied == ["From Claude", codex_block(project, "From Codex")]
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_line_ends_make_no_difference(home: Path, project: Path, ending: str) -> None:
+    def shown_with(line_end: str) -> str:
+        blocks = codex_block("/elsewhere", "Not ours") + codex_block(project, "Use pnpm")
+        put(home / ".codex/memories/MEMORY.md", blocks.replace("\n", line_end))
+        claude_remembers(home, project, f"One{line_end}Two{line_end}")
+        return shown(project)
+
+    assert shown_with(ending) == shown_with("\n")

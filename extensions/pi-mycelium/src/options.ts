@@ -84,13 +84,15 @@ function wasJustCompacted({ sessionManager }: ExtensionContext): boolean {
 
 function capture(pi: ExtensionAPI, session: Session, settings: Settings): void {
   // Not waited for: the server finishes what it was sent, and shutdown drains it.
-  function keep(_event: unknown, { sessionManager }: ExtensionContext): void {
+  function send(type: string, { sessionManager }: ExtensionContext): void {
     const file = sessionManager.getSessionFile();
     if (!file || !session.isOpen || !settings.mayBeOn("capture")) return;
-    session.send({ type: "capture", file, leaf: sessionManager.getLeafId() });
+    session.send({ type, file, leaf: sessionManager.getLeafId() });
   }
-  pi.on("session_compact", keep);
-  pi.on("session_shutdown", keep);
+  // Ctrl-C, a kill and an SDK host's dispose() send no shutdown, so the server must know the file beforehand.
+  pi.on("turn_start", (_event, ctx) => send("conversation", ctx));
+  pi.on("session_compact", (_event, ctx) => send("capture", ctx));
+  pi.on("session_shutdown", (_event, ctx) => send("capture", ctx));
 }
 
 function maintain(pi: ExtensionAPI, session: Session): Subcommand {
