@@ -106,6 +106,13 @@ def finish(store: Store) -> None:
     _clear(store)
 
 
+def abandon(store: Store) -> None:
+    """Free the space of an arrival that failed while it was staged. One that had begun to land is left to `finish`."""
+    with suppress(OSError):
+        if not disk.lstat(store.at(_PLAN)):
+            _clear(store)
+
+
 def _clear(store: Store) -> None:
     if disk.lstat(store.at(_PLAN)):
         # The plan goes first, and durably: a step is known to be done by the state of its staged file.

@@ -1,7 +1,6 @@
 """Merging the remote's files into the journal. The git data is already here, so no network is involved."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
@@ -43,8 +42,7 @@ def receive(store: Store, state: State, theirs: dict[str, str], blobs: Blobs, *,
         try:
             return _Merge(current, base, theirs, blobs, found, related, state.private).run(state)
         except BaseException:
-            with suppress(OSError):
-                arrivals.finish(store)
+            arrivals.abandon(store)
             raise
 
 
