@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from mycelium.journal import activity, arrivals, forgotten, logunion, notes, seed, transaction
+from mycelium.journal import activity, arrivals, forgotten, logindex, logunion, notes, past, seed, transaction
 from mycelium.journal.arrivals import Arrival
 from mycelium.journal.entries import Entry
 from mycelium.journal.notes import ABSENT, Note
@@ -161,20 +161,27 @@ class _Merge:
         read_base = self._blobs.require if self._related else self._blobs.get
         base = read_base(base_blob) if base_blob else None
         base = base and self._unerased(base, mine)
-        if base_blob and origin in here.forgotten and theirs is not None:
+        if base_blob not in ("", _blob_of(mine)) and origin in here.forgotten and theirs is not None:
             return settling.settle_forgotten(base, mine, theirs)
-        if base_blob and origin in there.forgotten and mine is not None:
+        if base_blob not in ("", their_blob) and origin in there.forgotten and mine is not None:
             return settling.settle_forgotten(base, theirs, mine)
         if self._related and (base_blob or origin != seed.CONVENTIONS):
             return settling.settle(base, mine, theirs)
         is_changed = origin in here.changed, origin in there.changed
-        if is_changed == (True, False):
+        if is_changed == (True, False) and (not their_blob or self._has_held(origin, their_blob)):
             return Outcome(mine)
         if is_changed == (False, True) or (not any(is_changed) and theirs is not None and _blob_of(mine) == base_blob):
             return Outcome(theirs)
         # Two journals each began with the starter note.
         is_starter = origin == seed.CONVENTIONS and not base_blob and None not in (mine, theirs)
         return settling.settle(seed.STARTER if is_starter else None, mine, theirs)
+
+    def _has_held(self, path: str, blob: str) -> bool:
+        """Whether the note here once had this content. A commit made with plain git comes with no log entry."""
+        version = notes.version_of(self._blobs.require(blob))
+        return logindex.consult(
+            self._store, lambda log: any(version in past.versions_in(one) for one in log.naming(path))
+        )
 
     def _unerased(self, content: bytes, mine: bytes | None) -> bytes:
         """Without what was forgotten here, unless the note here shows that it has been written again since."""

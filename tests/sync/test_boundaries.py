@@ -158,8 +158,9 @@ def test_another_project_is_refused_but_a_fresh_repository_with_a_readme_is_not(
     assert "no remote is known" in one.cli("sync", code=2).err
 
     team.plant("D src")
+    one.write("README.md", "mine\n")
     one.sync()
-    assert sorted(one.notes()) == ["README.md", "a.md"]
+    assert (one.read("README.md").content, one.siblings()) == (b"hello\n", [b"mine\n"])
 
 
 def test_the_users_git_settings_change_no_byte(team: Team, home: Path) -> None:

@@ -118,6 +118,17 @@ def test_a_name_can_be_used_again_after_it_was_forgotten(team: Team) -> None:
     assert converge(other, one) == {"a.md": b"new\n"}
 
 
+def test_forgetting_a_note_that_never_left_spares_anothers_of_the_same_name(team: Team) -> None:
+    one, other = team.sharing({"b.md": "b\n"})
+    one.write("a.md", NOTE)
+    forget_note(one, "a.md")
+    other.write("a.md", "first\n")
+    other.sync()
+    other.write("a.md", "second\n")
+
+    assert converge(one, other) == {"a.md": b"second\n", "b.md": b"b\n"}
+
+
 def test_the_purge_that_is_advised_works_even_if_a_stale_machine_syncs_later(team: Team) -> None:
     one, other = team.sharing({"a.md": NOTE, "b.md": "b\n"})
     one.log("decision", rationale=f"use {SECRET}")
