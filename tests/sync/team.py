@@ -1,6 +1,7 @@
 """Several journals that share one remote, and a git server for them on the loopback interface."""
 
 import base64
+import json
 import os
 import subprocess
 import threading
@@ -11,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from mycelium import Journal
-from mycelium.journal import external
+from mycelium.journal import entries, external
 from mycelium.sync.syncing import Synced, sync
-from tests.support.cli import Cli, logged
+from tests.support.cli import Cli
 
 _PLAIN_GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 TOKEN = "gh" + "p_" + "Ab1" * 12
@@ -49,13 +50,15 @@ class Machine(Journal):
         return [content for path, content in self.notes().items() if ".conflict-" in path]
 
     def entries(self) -> list[dict[str, Any]]:
-        return logged(self.folder)
+        return [json.loads(line) for line in self.lines()]
 
     def ops(self) -> list[str]:
         return [entry["op"] for entry in self.entries()]
 
     def lines(self) -> list[bytes]:
-        return sorted(line for content in files_in(self.folder / "_activity").values() for line in content.splitlines())
+        """The log, oldest first, without a line that a kill has torn."""
+        files = files_in(self.folder / "_activity").values()
+        return sorted(line for content in files for line in content.splitlines() if entries.parse(line))
 
 
 class Team:
