@@ -29,9 +29,9 @@ def serve_command(context: click.Context, scope: str) -> None:
 
     It logs the host's events, answers its requests, saves hand edits and runs calls warm, until stdin closes.
     """
-    from mycelium.session import server, warm
+    from mycelium.session import server, warm_call
 
-    context.exit(server.serve(scope, warm.Commands(app.AGENT_COMMANDS, _preload, _run_warm)))
+    context.exit(server.serve(scope, warm_call.Commands(app.AGENT_COMMANDS, _preload, _run_warm)))
 
 
 def _preload() -> None:

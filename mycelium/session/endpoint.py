@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from mycelium.session import warm
+from mycelium.session import warm, warm_call
 
 _LONGEST_ADDRESS_BYTES = 100  # a Unix socket's path has 104 on macOS, 108 on Linux
 _BACKLOG = 256
@@ -25,7 +25,7 @@ def program() -> list[str]:
 
 
 @contextmanager
-def opened(journal: str, commands: warm.Commands) -> Iterator[Endpoint]:
+def opened(journal: str, commands: warm_call.Commands) -> Iterator[Endpoint]:
     """Start the warm process. Call it before any thread starts. Whichever of us ends last clears the folder away."""
     own_folder = os.path.dirname(sys.executable)
     folder = _private_folder()
@@ -47,7 +47,7 @@ def opened(journal: str, commands: warm.Commands) -> Iterator[Endpoint]:
             os.close(lifeline)
 
 
-def _fork(listener: socket.socket, folder: str, journal: str, commands: warm.Commands) -> int:
+def _fork(listener: socket.socket, folder: str, journal: str, commands: warm_call.Commands) -> int:
     lifeline, our_end = os.pipe()
     if os.fork():
         os.close(lifeline)
@@ -55,13 +55,10 @@ def _fork(listener: socket.socket, folder: str, journal: str, commands: warm.Com
     try:
         os.close(our_end)
         os.setsid()  # so that it is left to clear up when a whole process group is killed
-        nowhere = os.open(os.devnull, os.O_RDWR)
-        for descriptor in range(3):
-            os.dup2(nowhere, descriptor)
-        os.close(nowhere)
+        warm_call.release_standard_streams()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(OSError, KeyboardInterrupt), listener:
-            warm.keep_a_fork_ready(listener, lifeline, journal, commands)
+            warm.serve_calls(listener, lifeline, journal, commands)
         os.read(lifeline, 1)  # the launcher is needed for as long as the session lasts
         _clear(folder)
     finally:

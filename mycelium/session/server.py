@@ -16,7 +16,7 @@ from mycelium.hosts import prompt
 from mycelium.journal import external, paths, project, seed
 from mycelium.journal.errors import BadInput, MyceliumError, Refused
 from mycelium.journal.paths import NotePath
-from mycelium.session import endpoint, option_requests, warm
+from mycelium.session import endpoint, option_requests, warm_call
 from mycelium.session.events import EventLog
 from mycelium.session.watcher import Watcher
 from mycelium.sync import auto
@@ -28,7 +28,7 @@ _SENDING = threading.Lock()
 Message = dict[str, Any]
 
 
-def serve(install_scope: str, commands: warm.Commands) -> int:
+def serve(install_scope: str, commands: warm_call.Commands) -> int:
     """Serve one session, until stdin closes. Returns the exit code."""
     _outlast_the_host()
     notices: list[str] = []

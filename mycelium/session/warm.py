@@ -1,150 +1,93 @@
-"""The process that runs CLI calls warm. It keeps one fork ready, and each fork serves one call.
+"""The process that forks for warm calls. It has no thread, lock or open database, so a fork inherits none.
 
-It has no thread, lock or open database, so a fork inherits none.
+One fork stays on to take call after call, since a new one spends as long on page faults as on a command. A call that
+comes while it is busy gets a fork of its own.
 """
 
-import fcntl
 import gc
-import marshal
 import os
+import resource
 import select
 import signal
 import socket
 import sys
-from collections.abc import Callable, Collection, Sequence
+import threading
+from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple, NoReturn
 
-from mycelium.journal import locate
-from mycelium.journal.errors import MyceliumError
-from mycelium.session import client
+from mycelium.session import client, warm_call
+from mycelium.session.warm_call import Commands
 
-_LARGEST_REQUEST_BYTES = 16 << 20
-_REQUEST_SECONDS = 10
+_BUSY, _IDLE = b"b", b"i"
+_MOST_GROWTH = (24 << 20) // (1 if sys.platform == "darwin" else 1024)  # in the unit of ru_maxrss
 
-
-class Commands(NamedTuple):
-    """What the CLI lends the server, which may not import it.
-
-    `run` takes the arguments and a check to make once stdin has ended, and returns the exit code.
-    """
-
-    names: Collection[str]
-    preload: Callable[[], None]
-    run: Callable[[Sequence[str], Callable[[], None]], int]
+Serve = Callable[[socket.socket], bool]
 
 
-def keep_a_fork_ready(listener: socket.socket, lifeline: int, journal: str, commands: Commands) -> None:
-    """Serve calls until the lifeline's other end closes."""
+def serve_calls(listener: socket.socket, lifeline: int, journal: str, commands: Commands) -> None:
+    """Until the lifeline's other end closes."""
     commands.preload()
     build = client.build()
+
+    def serve(connection: socket.socket) -> bool:
+        with connection:
+            return warm_call.serve(connection, build, journal, commands)
+
     gc.freeze()  # a collection in a fork would touch, and so copy, every page
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps them
-    while True:
-        taken, spare_end = os.pipe()
-        if os.fork() == 0:
-            os.close(taken)
-            _be_the_spare(
-                listener, lifeline, spare_end, lambda connection: _serve(connection, build, journal, commands)
-            )
-        os.close(spare_end)
-        if lifeline in select.select([lifeline, taken], [], [])[0]:
-            return
-        os.close(taken)
+    listener.setblocking(False)
+    while _with_one_resident(listener, lifeline, serve):
+        pass
 
 
-def _be_the_spare(
-    listener: socket.socket, lifeline: int, spare_end: int, serve: Callable[[socket.socket], None]
-) -> NoReturn:
+def _with_one_resident(listener: socket.socket, lifeline: int, serve: Serve) -> bool:
+    """Returns when the resident fork has ended, or, with False, when the session has."""
+    news, resident_end = os.pipe()
+    _in_a_fork(lambda: _reside(listener, lifeline, resident_end, serve), closing=[news])
+    os.close(resident_end)
+    state = _IDLE
+    while state:
+        ready, _, _ = select.select([lifeline, news, *[listener.fileno()] * (state == _BUSY)], [], [])
+        if lifeline in ready:
+            return False
+        if news in ready:
+            state = os.read(news, 4096)[-1:]
+        elif connection := _accept(listener):
+            with connection:
+                _in_a_fork(lambda: serve(connection), closing=[news, lifeline, listener.fileno()])
+    os.close(news)
+    return True
+
+
+def _reside(listener: socket.socket, lifeline: int, news: int, serve: Serve) -> None:
+    """Take calls until one leaves anything behind: a thread, much memory, or work that was cut short."""
+    most_memory = _peak_memory() + _MOST_GROWTH
+    while lifeline not in select.select([lifeline, listener.fileno()], [], [])[0]:
+        if connection := _accept(listener):
+            os.write(news, _BUSY)
+            if not serve(connection) or threading.active_count() > 1 or _peak_memory() > most_memory:
+                return
+            os.write(news, _IDLE)
+
+
+def _peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def _accept(listener: socket.socket) -> socket.socket | None:
+    with suppress(BlockingIOError, ConnectionAbortedError):  # another process took it, or the caller gave up
+        return listener.accept()[0]
+    return None
+
+
+def _in_a_fork(work: Callable[[], object], closing: list[int]) -> None:
+    if os.fork():
+        return
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if lifeline not in select.select([lifeline, listener.fileno()], [], [])[0]:
-            connection, _ = listener.accept()
-            for descriptor in (listener.detach(), lifeline, spare_end):
-                os.close(descriptor)
-            serve(connection)
+        for descriptor in closing:
+            os.close(descriptor)
+        work()
     finally:
         os._exit(0)
-
-
-def _serve(connection: socket.socket, build: bytes, journal: str, commands: Commands) -> None:
-    connection.settimeout(_REQUEST_SECONDS)
-    request = _receive(
-        connection, min(int.from_bytes(_receive(connection, client.LENGTH_BYTES)), _LARGEST_REQUEST_BYTES)
-    )
-    if not request.startswith(build):
-        return
-    arguments, environment, folder, umask = marshal.loads(request[len(build) :])
-    _become_the_caller(environment, folder, umask)
-    if not arguments or arguments[0] not in commands.names or not _means(journal):
-        return
-    connection.sendall(client.ACCEPTED)
-    message, descriptors, _, _ = socket.recv_fds(connection, 1, 3)
-    if message != client.GO or len(descriptors) != 3:
-        return
-    for number, descriptor in enumerate(descriptors):
-        os.dup2(descriptor, number)
-        os.close(descriptor)
-    connection.settimeout(None)
-    code = _run(connection, arguments, commands)
-    os.closerange(0, 3)  # or whoever reads the caller's output would wait for this process to be torn down
-    connection.sendall(client.DONE + bytes([code]))
-
-
-def _receive(connection: socket.socket, size: int) -> bytes:
-    received = b""
-    while len(received) < size and (chunk := connection.recv(size - len(received))):
-        received += chunk
-    return received
-
-
-def _become_the_caller(environment: dict[bytes, bytes], folder: bytes, umask: int) -> None:
-    ours = dict(os.environb)
-    for name in ours.keys() - environment.keys():
-        del os.environb[name]
-    os.environb.update(environment.items() - ours.items())
-    os.chdir(folder)
-    os.umask(umask)
-
-
-def _means(journal: str) -> bool:
-    try:
-        found = locate.find().path
-    except MyceliumError:
-        return False
-    return journal in (found, os.path.realpath(found))
-
-
-def _run(connection: socket.socket, arguments: list[str], commands: Commands) -> int:
-    """Run the command. If the caller is interrupted or dies, that is Ctrl-C here."""
-
-    def on_socket_activity(*_: object) -> None:
-        with suppress(BlockingIOError):
-            try:
-                has_hung_up = not connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
-            except ConnectionError:
-                has_hung_up = True
-            if has_hung_up:
-                signal.signal(signal.SIGIO, signal.SIG_IGN)
-                raise KeyboardInterrupt
-
-    def confirm_caller() -> None:
-        # When a whole pipeline is killed, stdin ends early. What came so far must not be stored as the note.
-        connection.sendall(client.PING)
-        if connection.recv(1) != client.PING:
-            raise KeyboardInterrupt
-
-    try:
-        signal.signal(signal.SIGIO, on_socket_activity)
-        fcntl.fcntl(connection, fcntl.F_SETOWN, os.getpid())
-        fcntl.fcntl(connection, fcntl.F_SETFL, fcntl.fcntl(connection, fcntl.F_GETFL) | os.O_ASYNC)
-        on_socket_activity()
-        return commands.run(arguments, confirm_caller)
-    except KeyboardInterrupt:
-        return 130
-    except Exception:  # a bug, shown as it would be in the caller's own process
-        sys.excepthook(*sys.exc_info())
-        return 1
-    finally:
-        signal.signal(signal.SIGIO, signal.SIG_IGN)

@@ -121,6 +121,24 @@ def test_a_fork_ends_with_its_caller(cli):
         assert writer.communicate() == (b"", b"")
 
 
+def test_nothing_of_one_call_reaches_the_next(cli, mount):
+    with serving(cli) as server:
+        server.family()
+        server.cli.with_env(MYCELIUM_AGENT_ID="", CLAUDECODE="1").start("write", "a.md", umask=0o077).communicate(b"x")
+        server.cli("read", "missing.md", code=1)
+        server.cli.with_env(MYCELIUM_AGENT_ID="").start("write", "b.md", umask=0o022).communicate(b"x")
+    assert [entry["agent_id"] for entry in logged(mount)][1:] == ["claude-code", "agent"]
+    assert stat.S_IMODE((mount / "b.md").stat().st_mode) == 0o644
+
+
+def test_a_call_that_blocks_holds_up_no_other(cli):
+    with serving(cli) as server:
+        server.family()
+        writer = blocked_write(server.cli)
+        assert eventually(lambda: is_warm(server.cli, "ls"))
+        writer.communicate()
+
+
 def test_junk_on_the_socket_harms_no_later_call(cli):
     with serving(cli) as server:
         for junk in (b"", b"\0\0\0\3abc", b"\xff" * 9):
