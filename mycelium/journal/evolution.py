@@ -8,7 +8,6 @@ from mycelium.journal.entries import Entry
 from mycelium.journal.store import Store
 
 DEFINITION, RETIRED = "_kind_definition", "_retired"
-FIELDS = ("ts", "agent_id", "session_id", "op", "id", "kind", "target", "supersedes", "kind_definition", "rationale")
 BUILT_IN = {
     "convention": "A way of organising notes or of working, to be followed from now on.",
     "index": "A note that summarises or maps others and must be kept up to date with them.",
@@ -31,7 +30,19 @@ class Event(NamedTuple):
     entry: Entry
 
     def as_json(self) -> dict[str, str]:
-        return {key: self.entry.text(key) for key in FIELDS}
+        text = self.entry.text
+        return {
+            "ts": text("ts"),
+            "agent_id": text("agent_id"),
+            "session_id": text("session_id"),
+            "op": "evolve",
+            "id": self.id,
+            "kind": self.kind,
+            "target": self.target,
+            "supersedes": self.supersedes,
+            "kind_definition": self.kind_definition,
+            "rationale": self.rationale,
+        }
 
 
 class Kind(NamedTuple):
@@ -52,9 +63,12 @@ class Evolution:
     def __init__(self, logged: list[Entry]) -> None:
         by_id = {}
         for entry in logged:
-            values = [entry.fields.get(key) or "" for key in FIELDS[4:]]
-            if set(map(type, values)) == {str}:
-                by_id[values[0]] = Event._make([*values, entry])
+            get = entry.fields.get
+            target, supersedes, definition = get("target") or "", get("supersedes") or "", get("kind_definition") or ""
+            rationale = get("rationale") or ""
+            if type(target) is type(supersedes) is type(definition) is type(rationale) is str:
+                key = entry.fields["id"]
+                by_id[key] = Event(key, entry.fields["kind"], target, supersedes, definition, rationale, entry)
         self.events = [by_id[key] for key in sorted(by_id)]
 
     def listed(self) -> list[Event]:

@@ -80,7 +80,7 @@ def consult(store: Store, question: Callable[[LogView], T], *, recent_only: bool
             break
         try:
             return _ask(store, path, question, recent_only)
-        except (sqlite3.Error, UnicodeDecodeError, TypeError) as error:  # the last two: garbage in a sound page
+        except (sqlite3.Error, ValueError, TypeError) as error:  # the last two: garbage in a sound page
             if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
                 break
             cache.discard(path)

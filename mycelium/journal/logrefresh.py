@@ -49,15 +49,18 @@ class Refresh:
         return bool(self._database.execute("PRAGMA user_version").fetchone()[0])
 
     def compare(self) -> None:
-        query = "SELECT * FROM files WHERE name >= ?"
-        rows = self._database.execute(query, (os.fsencode(self._from_day),)) if self._has_tables() else ()
-        known = {os.fsdecode(row[0]): row[1:] for row in rows}
+        query, start = "SELECT name, stamp FROM files WHERE name >= ?", os.fsencode(self._from_day)
+        rows = self._database.execute(query, (start,)).fetchall() if self._has_tables() else []
+        # Decoded in one go, as this runs over every log file in every query.
+        names = os.fsdecode(b"\0".join([row[0] for row in rows])).split("\0") if rows else []
+        known, stamp = dict(zip(names, [row[1] for row in rows], strict=True)), cache.stamp
         self._gone = known.keys() - self._on_disk.keys()
-        self._stale = {
-            name: _Indexed(*known.get(name, ()))
-            for name, found in self._on_disk.items()
-            if name not in known or known[name][0] != cache.stamp(found)
-        }
+        stale = [name for name, found in self._on_disk.items() if known.get(name) != stamp(found)]
+        self._stale = {name: self._indexed(name) if name in known else _Indexed() for name in stale}
+
+    def _indexed(self, name: str) -> _Indexed:
+        row = self._database.execute("SELECT * FROM files WHERE name = ?", (os.fsencode(name),)).fetchone()
+        return _Indexed(*row[1:])
 
     def cost(self) -> int:
         """In bytes to parse. Opening a file costs about as much as 1 KB, and a checksum a twentieth."""
