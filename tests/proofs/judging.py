@@ -177,10 +177,13 @@ def _unpacked(content: bytes) -> bytes:
 
 
 def entries_in(tree: Tree) -> list[dict]:
-    """The log as any JSON tool reads it. A torn line is skipped, and so would be an entry glued to it."""
+    """The log, read strictly: a torn line is skipped, and so would be an entry glued to it.
+
+    Zeros may come before an entry, where a line could be neither synced nor taken back.
+    """
     found = []
     for path, content in tree.items():
         for line in (content or b"").split(b"\n") if "/_activity/" in path else ():
             with suppress(ValueError):
-                found.append(json.loads(line))
+                found.append(json.loads(line.lstrip(b"\0")))
     return found

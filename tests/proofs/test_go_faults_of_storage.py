@@ -83,6 +83,13 @@ def test_4_a_torn_line_swallows_no_entry(journal: Journal, mount: Path, log_file
     assert entries_in(trees.capture(mount.parent))[-1]["rationale"] == "new rule"
 
 
+def test_4_nor_does_a_line_that_turned_to_zeros(journal: Journal, log_file: Path) -> None:
+    size = log_file.stat().st_size
+    journal.log("kept")
+    log_file.write_bytes(bytes(size) + log_file.read_bytes()[size:])
+    assert [entry.op for entry in journal.history().entries] == ["kept"]
+
+
 def test_6_a_folder_that_fails_to_sync_leaves_no_change_unlogged(cli: Cli, mount: Path) -> None:
     cli("write", "n/a.md", stdin="old\n")
     options = ["-P", str(mount / "n"), "-e", "inject=fsync:error=EIO"]

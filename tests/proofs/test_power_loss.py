@@ -3,6 +3,7 @@
 Killing a process leaves the page cache whole, so only this can show a missing sync.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,11 @@ from tests.proofs.interposing import EIO, KILL, Fault, Interposer
 from tests.proofs.judging import Trial, entries_in, probe
 from tests.proofs.power import Disk
 from tests.proofs.scenarios import SCENARIOS
+
+
+# `forget` makes the index's deletion durable, and the model cannot see SQLite's files. That sync of `_local` also
+# covers the one before it, for the list of what was forgotten.
+OUTSIDE_THE_MODEL = ("rewrite._delete_index: ", "rewrite._roll_forward: _local$")
 
 
 class Story(NamedTuple):
@@ -90,7 +96,7 @@ def test_a_power_cut_after_a_kill_or_a_failed_sync(trial_of: Callable[[str], Tri
 def needless_syncs(stories: list[Story]) -> tuple[set[str], set[str]]:
     """The syncs in these stories, and those that none of them can show to be needed."""
     asked = [(story, story.play(judged=False)[0]) for story in stories]
-    every = set().union(*(syncs for _, syncs in asked))
+    every = {sync for _, syncs in asked for sync in syncs if not re.match("|".join(OUTSIDE_THE_MODEL), sync)}
 
     def is_missed(sync: str, story: Story) -> bool:
         try:
@@ -110,6 +116,7 @@ def test_taking_any_sync_out_of_a_change_is_noticed(trial_of: Callable[[str], Tr
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1800)
 def test_taking_any_sync_out_of_anything_is_noticed(trial_of: Callable[[str], Trial], tally) -> None:
     trials = [trial_of(name) for name in SCENARIOS]
     every, needless = needless_syncs([*map(Story, trials), *(one for trial in trials for one in after_a_fault(trial))])
