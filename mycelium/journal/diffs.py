@@ -3,12 +3,16 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from mycelium.journal import text
+from mycelium.journal import narrowing, text
+from mycelium.journal.lines import Lines
 
 _MOST_COMPARISONS = 1_000_000
 _DEEPEST = 12
+_MOST_LINES = 500_000  # in one stretch with no landmark; a longer one counts as rewritten
+_MOST_HUNKS_COUNTED = 5000
 
 
 class Hunk(NamedTuple):
@@ -18,6 +22,22 @@ class Hunk(NamedTuple):
     end: int
     new_start: int
     new_end: int
+
+
+def changes(old: Lines, new: Lines) -> Iterator[Hunk]:
+    """The hunks between two folded texts. Only the stretches that differ are ever split into lines."""
+    for start, end, new_start, new_end in narrowing.differing(old.body, new.body):
+        whole = Hunk(old.number_at(start), old.number_at(end), new.number_at(new_start), new.number_at(new_end))
+        if start == end or new_start == new_end or _size(whole) > _MOST_LINES:
+            yield whole
+            continue
+        for hunk in hunks(old.body[start : end - 1].split("\n"), new.body[new_start : new_end - 1].split("\n")):
+            at, new_at = whole.start, whole.new_start
+            yield Hunk(at + hunk.start, at + hunk.end, new_at + hunk.new_start, new_at + hunk.new_end)
+
+
+def _size(hunk: Hunk) -> int:
+    return hunk.end - hunk.start + hunk.new_end - hunk.new_start
 
 
 def hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
@@ -75,17 +95,19 @@ def unified(before: bytes, after: bytes, most_chars: int, context: int = 2) -> s
     old_text, new_text = text.decode(before), text.decode(after)
     if old_text is None or new_text is None:
         return "" if before == after else f"(not text: {len(before):,} bytes, then {len(after):,})\n"
-    old, new = lines_of(old_text), lines_of(new_text)
-    lines = [line for group in _groups(hunks(old, new), context) for line in _show(old, new, group, context)]
-    if not lines and before != after:
+    old, new = Lines.folded(old_text), Lines.folded(new_text)
+    found = list(islice(changes(old, new), _MOST_HUNKS_COUNTED))
+    if not found and before != after:
         return "(only line endings or the encoding's form changed)\n"
+    runs = [run for group in _groups(found, context) for run in _runs(old, new, group, context)]
     shown: list[str] = []
     size = 0
-    for line in lines:
+    for line in (sign + lines.between(at, at + 1)[:-1] for sign, lines, numbers in runs for at in numbers):
         clipped = text.clip(line, max(200, most_chars // 4)) + "\n"
         size += len(clipped)
         if size > most_chars:
-            return "".join(shown) + f"({text.count(len(lines) - len(shown), 'more line')} left out)\n"
+            rest = text.count(sum(len(numbers) for *_, numbers in runs) - len(shown), "more line")
+            return "".join(shown) + f"({'at least ' * (len(found) == _MOST_HUNKS_COUNTED)}{rest} left out)\n"
         shown.append(clipped)
     return "".join(shown)
 
@@ -105,14 +127,15 @@ def _groups(found: list[Hunk], context: int) -> list[list[Hunk]]:
     return groups
 
 
-def _show(old: list[str], new: list[str], group: list[Hunk], context: int) -> Iterator[str]:
+def _runs(old: Lines, new: Lines, group: list[Hunk], context: int) -> Iterator[tuple[str, Lines, range]]:
+    """What a group shows: for each run of lines their sign, their text and their numbers in it."""
     lead, trail = min(context, group[0].start), min(context, len(old) - group[-1].end)
     at, new_at = group[0].start - lead, group[0].new_start - lead
     size, new_size = group[-1].end + trail - at, group[-1].new_end + trail - new_at
-    yield f"@@ -{at + bool(size)},{size} +{new_at + bool(new_size)},{new_size} @@"
+    yield "", Lines(f"@@ -{at + bool(size)},{size} +{new_at + bool(new_size)},{new_size} @@\n"), range(1)
     for hunk in group:
-        yield from (" " + line for line in old[at : hunk.start])
-        yield from ("-" + line for line in old[hunk.start : hunk.end])
-        yield from ("+" + line for line in new[hunk.new_start : hunk.new_end])
+        yield " ", old, range(at, hunk.start)
+        yield "-", old, range(hunk.start, hunk.end)
+        yield "+", new, range(hunk.new_start, hunk.new_end)
         at = hunk.end
-    yield from (" " + line for line in old[at : at + trail])
+    yield " ", old, range(at, at + trail)

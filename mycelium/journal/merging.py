@@ -3,16 +3,20 @@
 from typing import NamedTuple
 
 from mycelium.journal import diffs, text
+from mycelium.journal.lines import Lines
+
+_MOST_SINGLE_LINES = 100_000
 
 
 class _Edit(NamedTuple):
-    """The base's lines `start:end` become `lines`, which compare as `keys`."""
+    """The base's lines `start:end` become `size` lines of `text`, which compares as `key`."""
 
     start: int
     end: int
     incoming: bool
-    keys: list[str]
-    lines: list[str]
+    size: int
+    key: str
+    text: str
 
 
 def merge(base: bytes, current: bytes, incoming: bytes) -> bytes | None:
@@ -28,30 +32,34 @@ def merge(base: bytes, current: bytes, incoming: bytes) -> bytes | None:
     incoming_text = text.decode(text.with_ending(incoming, ending))
     if base_text is None or current_text is None or incoming_text is None:
         return None
-    base_keys = diffs.lines_of(base_text)
-    ours = _edits(base_keys, current_text, incoming=False)
-    edits = _combine(sorted(ours + _edits(base_keys, incoming_text, incoming=True)))
+    base_keys, current_lines = Lines.folded(base_text), Lines(current_text)
+    ours = _edits(base_keys, current_lines, incoming=False)
+    edits = _combine(sorted(ours + _edits(base_keys, Lines(incoming_text), incoming=True)))
     if edits is None:
         return None
     # Untouched lines come from the current side, which may hold them in another Unicode form than the base.
-    untouched = text.split_lines(current_text)
-    untouched = _apply(untouched, [_undo(edit, shift) for edit, shift in zip(ours, _shifts(ours), strict=True)])
-    merged = _apply(untouched, edits)
-    ended = [line if line.endswith("\n") else line + ending.decode() for line in merged[:-1]]
+    growth = {(edit.start, edit.end): edit.size - (edit.end - edit.start) for edit in ours}
+    pieces, position, shift = [], 0, 0
+    for edit in edits:
+        pieces += [current_lines.between(position + shift, edit.start + shift), edit.text]
+        position, shift = edit.end, shift + growth.pop((edit.start, edit.end), 0)
+    pieces = list(filter(None, [*pieces, current_lines.between(position + shift, len(current_lines))]))
+    ended = [piece if piece.endswith("\n") else piece + ending.decode() for piece in pieces[:-1]]
     bom = text.BOM if current.startswith(text.BOM.encode()) else ""
-    return "".join([bom, *ended, *merged[-1:]]).encode()
+    return "".join([bom, *ended, *pieces[-1:]]).encode()
 
 
-def _edits(base_keys: list[str], side: str, *, incoming: bool) -> list[_Edit]:
-    keys, lines = diffs.lines_of(side), text.split_lines(side)
+def _edits(base_keys: Lines, side: Lines, *, incoming: bool) -> list[_Edit]:
+    keys = Lines.folded(side.body)
     edits = []
-    for start, end, new_start, new_end in diffs.hunks(base_keys, keys):
+    for start, end, new_start, new_end in diffs.changes(base_keys, keys):
         # Line by line where that is plain, so that a change made on both sides is seen as one.
-        if end - start == new_end - new_start:
+        if end - start == new_end - new_start <= _MOST_SINGLE_LINES:
             spans = [(at, at + 1, at + new_start - start, at + new_start - start + 1) for at in range(start, end)]
         else:
             spans = [(start, end, new_start, new_end)]
-        edits += [_Edit(at, to, incoming, keys[first:last], lines[first:last]) for at, to, first, last in spans]
+        for at, to, first, last in spans:
+            edits.append(_Edit(at, to, incoming, last - first, keys.between(first, last), side.between(first, last)))
     return edits
 
 
@@ -60,35 +68,12 @@ def _combine(edits: list[_Edit]) -> list[_Edit] | None:
     for edit in edits:
         last = combined[-1] if combined else None
         if last and (last.start, last.end) == (edit.start, edit.end):
-            shorter, longer = sorted((last, edit), key=lambda one: len(one.keys))
-            only_adds = edit.start == edit.end or len(shorter.keys) >= edit.end - edit.start
-            if shorter.keys == longer.keys or (only_adds and shorter.keys == longer.keys[: len(shorter.keys)]):
+            shorter, longer = sorted((last, edit), key=lambda one: one.size)
+            only_adds = edit.start == edit.end or shorter.size >= edit.end - edit.start
+            if shorter.key == longer.key or (only_adds and longer.key.startswith(shorter.key)):
                 combined[-1] = longer
                 continue
         if last and edit.start < last.end:
             return None
         combined.append(edit)
     return combined
-
-
-def _shifts(edits: list[_Edit]) -> list[int]:
-    """How far each edit's lines lie from where they start in the base."""
-    shifts, shift = [], 0
-    for edit in edits:
-        shifts.append(shift)
-        shift += len(edit.lines) - (edit.end - edit.start)
-    return shifts
-
-
-def _undo(edit: _Edit, shift: int) -> _Edit:
-    """Puts placeholders back for the base's lines. The same edit, applied later, replaces them again."""
-    start = edit.start + shift
-    return edit._replace(start=start, end=start + len(edit.lines), lines=[""] * (edit.end - edit.start))
-
-
-def _apply(lines: list[str], edits: list[_Edit]) -> list[str]:
-    result, position = [], 0
-    for edit in edits:
-        result += lines[position : edit.start] + edit.lines
-        position = edit.end
-    return result + lines[position:]

@@ -3,6 +3,8 @@
 import re
 
 BOM = "\ufeff"
+_SHORT_CHARS = 256
+_RUN_OF_MARKS = r"([^\x00-\u02ff\w][^\x00-\u02ff\w]{255})"
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
@@ -19,7 +21,12 @@ def nfc(text: str) -> str:
         return text
     import unicodedata
 
-    return unicodedata.normalize("NFC", text)
+    if len(text) <= _SHORT_CHARS:
+        return unicodedata.normalize("NFC", text)
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    # Sorting a run of combining marks takes quadratic time, so one that no language has is taken in pieces.
+    return "".join([unicodedata.normalize("NFC", piece) for piece in re.split(_RUN_OF_MARKS, text)])
 
 
 def fold(text: str) -> str:

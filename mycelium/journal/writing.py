@@ -12,6 +12,8 @@ from mycelium.journal.store import Store
 from mycelium.journal.terms import Terms
 from mycelium.journal.transaction import Change, Transaction
 
+_FEW_LINES = 3
+
 
 class Written(NamedTuple):
     """The note's new version. After a merge it holds more than the caller sent."""
@@ -36,9 +38,20 @@ def write(
             raise Refused(f"the input is empty and would erase {path}; pipe the text in, or pass --allow-empty")
         terms.screen("the content", content, note.content)
         result = _merge(current, note, content, terms) if merged else content
-        return Written(_commit(current, "write", note, result, terms, merged=merged or None), merged)
+        version = _commit(current, "write", note, result, terms, merged=merged or None)
+        if merged and result != content:
+            store.notify(f"{path} now also holds another's change; read it again before you rewrite it")
+        elif terms.expected_version is None and not allow_empty and _drops_most(note.content, content):
+            lost = text.count(note.content.count(b"\n"), "line")
+            store.notify(f"that replaced the {lost} of {path}; if you meant to add to them, `restore` and `append`")
+        return Written(version, merged)
 
     return transaction.run(store, work)
+
+
+def _drops_most(before: bytes, after: bytes) -> bool:
+    """As when an agent takes a note for new, or `write` for `append`."""
+    return len(after) < len(before) // 2 and before.count(b"\n") >= _FEW_LINES
 
 
 def _merge(current: Transaction, note: Note, content: bytes, terms: Terms) -> bytes:
@@ -48,10 +61,18 @@ def _merge(current: Transaction, note: Note, content: bytes, terms: Terms) -> by
     merged = merging.merge(base, note.content, content) if base is not None and note.exists else None
     if merged is None:
         conflict = terms.conflict(current, "write", note)
-        why = "the same lines changed" if base is not None else "the expected version is not stored here"
-        conflict.envelope["not_merged"] = why if note.exists else "the note was removed"
+        conflict.envelope["not_merged"] = _why_not_merged(base, note, content)
         raise conflict
     return merged
+
+
+def _why_not_merged(base: bytes | None, note: Note, content: bytes) -> str:
+    if not note.exists:
+        return "the note was removed"
+    if base is None:
+        return "the expected version is not stored here"
+    is_text = all(text.decode(side) is not None for side in (base, note.content, content))
+    return "the same lines changed" if is_text else "one side is not UTF-8 text"
 
 
 def append(store: Store, typed: str, addition: bytes, terms: Terms) -> Written:

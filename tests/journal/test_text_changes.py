@@ -47,6 +47,27 @@ def test_an_append_takes_the_notes_line_ending(before, addition, after):
     assert editing.append_lines("a.md", before, addition) == after
 
 
+@pytest.mark.parametrize(("before", "addition"), [("café".encode(), b"th\xe9"), (b"caf\xe9", "thé".encode())])
+def test_an_append_never_mixes_encodings(before, addition):
+    with pytest.raises(MyceliumError, match="is not UTF-8 text"):
+        editing.append_lines("a.md", before, addition)
+
+
+@pytest.mark.parametrize(
+    ("note", "told"),
+    [
+        ("x\nthe pool  \nholds 20\n", r"line 2 has it with other white space: 'the pool  \nholds 20'"),
+        ("the\xa0pool\nholds 20", r"'the\xa0pool\nholds 20'"),
+        ("x\rthe pool\rholds 20\r", r"'the pool\rholds 20'"),
+        ("the pole\n" + "A long paragraph. " * 40 + "Now the Pool holds 30.", "line 2: …long paragraph. Now the Pool"),
+    ],
+)
+def test_a_miss_shows_what_differs(note, told):
+    with pytest.raises(MyceliumError) as missed:
+        editing.replace_once("a.md", note.encode(), "the pool\nholds 20", "x")
+    assert told in str(missed.value)
+
+
 @seeded
 @given(st.lists(st.sampled_from("abcdefgh"), max_size=30), st.lists(st.sampled_from("abcdefgh"), max_size=30))
 def test_hunks_turn_the_old_lines_into_the_new(old, new):
