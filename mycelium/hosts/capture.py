@@ -26,6 +26,9 @@ _LIKELY_CREDENTIALS = (
     rf"(://[^\s:/@]{{0,100}}:){_VALUE}[^\s/]{{1,200}}(?=@)",
     r"(Bearer |[Aa]uthorization: Basic )(?=[A-Za-z_-]{0,200}[0-9=])[\w.~+/=-]{16,}",
     rf"((?:PASSWORD|PASSWD|SECRET|TOKEN|API_KEY|ACCESS_KEY|SECRET_KEY)=[\"']?){_VALUE}[^\s\"'`(\[]{{6,}}+(?![(\[])",
+    # In code and config, a word after such a name is mostly a type or a variable, unless it holds a digit.
+    rf"((?i:passw(?:or)?d|_pass|secret|token|(?:api|access|secret)[_-]?key)[\"']?(?: ?= ?|: ?)[\"']?){_VALUE}"
+    r"(?=[^\s\"'`,]{0,200}[0-9])[^\s\"'`(\[,]{8,200}+(?![(\[])",
     r"()eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{10,}",
 )
 _KEY_CHARS = len(state.digest(""))

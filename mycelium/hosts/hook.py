@@ -66,11 +66,15 @@ def _handle(hook: Hook, notify: Notify) -> str:
 
 
 def _journal(hook: Hook, location: locate.Location, notify: Notify) -> Journal:
-    """Under the identity that the agent's own commands have, whatever other host this one was started from."""
+    """Under the identity that the agent's own commands have."""
+    agent, session = os.environ.get("MYCELIUM_AGENT_ID"), os.environ.get("MYCELIUM_SESSION_ID")
+    # These come from the shell of an agent that started this one. Only in Claude Code can we give commands others.
+    if hook.host == "claude" and agent in ("pi-agent", "claude-code"):
+        agent = session = None
     return Journal(
         location,
-        agent_id=os.environ.get("MYCELIUM_AGENT_ID") or hook_events.AGENTS[hook.host],
-        session_id=os.environ.get("MYCELIUM_SESSION_ID") or hook.label("session_id"),
+        agent_id=agent or hook_events.AGENTS[hook.host],
+        session_id=session or hook.label("session_id"),
         notify=notify,
         lock_timeout=_LOCK_SECONDS,
     )

@@ -12,6 +12,7 @@ import orjson
 from mycelium.hosts import homes
 from mycelium.journal import checkout, disk, limits, text
 from mycelium.journal.errors import MyceliumError
+from mycelium.journal.paths import is_within
 from mycelium.journal.store import Notify
 
 HOSTS = {"claude": "Claude Code", "codex": "Codex"}
@@ -40,7 +41,7 @@ def project_of(folder: str) -> str:
     if root := checkout.root_of(folder):
         return checkout.in_main_checkout(root)
     home = os.path.realpath(os.path.expanduser("~"))
-    below_home = (above for above in checkout.upward(folder) if above != "/" and not _is_within(home, above))
+    below_home = (above for above in checkout.upward(folder) if above != "/" and not is_within(home, above))
     return next((above for above in below_home if any(map(_has_memory, _claude_folders(above)))), folder)
 
 
@@ -104,7 +105,7 @@ def _claude_folders(place: str) -> list[str]:
     # The hash that ends a long name differs between Claude Code's builds.
     starts = tuple(name[: _SLUG_CHARS + 1] for name in names)
     alike = [f"{projects}/{name}" for name in sorted(os.listdir(projects)) if name.startswith(starts)]
-    return [folder for folder in alike if _is_within(_worked_in(folder) or place, place)]
+    return [folder for folder in alike if is_within(_worked_in(folder) or place, place)]
 
 
 def _worked_in(folder: str) -> str | None:
@@ -187,7 +188,7 @@ def _blocks_about(project: str, everything: str) -> str:
         folder = text.nfc(os.path.realpath(os.path.expanduser(named)))
         nearest = checkout.root_of(folder) if os.path.isdir(folder) else None  # a repository within is another project
         return (nearest or folder) in places or (
-            is_checkout and not nearest and any(_is_within(folder, place) for place in places)
+            is_checkout and not nearest and any(is_within(folder, place) for place in places)
         )
 
     return "".join(block for block in _blocks(everything) if any(map(is_ours, _folders_named(block))))
@@ -236,10 +237,6 @@ def _files_in(host: str, folder: str, prefix: str) -> Iterator[Memory]:
             if name.endswith(".md") and not name.startswith("."):
                 path = os.path.join(above, name)
                 yield Memory(host, path, prefix + os.path.relpath(path, folder), is_topic=True)
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
 def _read(path: str) -> bytes:

@@ -5,17 +5,13 @@ Neither format is a promised interface, so whatever is not plainly the user's or
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
-from mycelium.hosts import pi_sessions
+from mycelium.hosts import session_files
 from mycelium.hosts.capture import Conversation, Message
-from mycelium.journal import clock, text
+from mycelium.hosts.session_files import ROLES, Line, Tree, table, texts
 from mycelium.journal.store import Notify
 
-Line = dict[str, Any]
-
-_ROLES = ("user", "assistant")
 _CLAUDE_FLAGS = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage", "toolUseResult")
 _CLAUDE_OWN = re.compile(
     r"\s*(<(local-command-|bash-|task-notification|ide_|user-prompt-submit)|\[Request interrupted)"
@@ -28,49 +24,36 @@ _UUID_CHARS = 32
 
 def read(host: str, path: str, session_id: str, folder: str, notify: Notify) -> Conversation:
     name, messages = ("Claude Code", _claude) if host == "claude" else ("Codex", _codex)
-    return Conversation(session_id, name, folder, messages(_lines(path, notify)))
-
-
-def _lines(path: str, notify: Notify) -> Iterator[Line]:
-    damaged = 0
-    for _, line in pi_sessions.objects(path):
-        damaged += line is None
-        if line:
-            yield line
-    if damaged:
-        notify(f"passed over {text.count(damaged, 'damaged line')} of {path}")
+    return Conversation(session_id, name, folder, messages(session_files.lines(path, notify)))
 
 
 def _claude(lines: Iterable[Line]) -> list[Message]:
     """Lines form a tree. The active branch ends at the last message, and goes on above each compaction."""
-    tree: dict[str, tuple[str | None, Message | None]] = {}
-    last = leaf = None
+    tree, leaf = Tree(), None
     for line in lines:
         name = line.get("uuid")
-        if not isinstance(name, str) or name in tree or line.get("isSidechain"):
-            continue
-        parent = line.get("parentUuid", last) or line.get("logicalParentUuid")
-        # A parent that is missing, as on a damaged line, must not cut off all that came before it.
-        tree[name] = (parent if parent is None or str(parent) in tree else last, _claude_message(name, line))
-        last = name
-        leaf = name if line.get("type") in _ROLES or tree[name][1] else leaf
-    messages = []
-    while leaf is not None:
-        leaf, message = tree[str(leaf)]
-        messages += [message] if message else []
-    return messages[::-1]
+        if isinstance(name, str) and not line.get("isSidechain"):
+            parent, said = (
+                line.get("parentUuid", tree.last) or line.get("logicalParentUuid"),
+                _claude_message(name, line),
+            )
+            if tree.add(name, parent, said) and (said or line.get("type") in ROLES):
+                leaf = name
+    return tree.branch(leaf)
 
 
 def _claude_message(name: str, line: Line) -> Message | None:
-    role, body, attached = line.get("type"), _table(line, "message"), _table(line, "attachment")
+    role, body, attached = line.get("type"), table(line, "message"), table(line, "attachment")
     if attached.get("type") == "queued_command" and attached.get("commandMode", "prompt") == "prompt":
         role, body = "user", {"content": attached.get("prompt")}  # typed while the agent was working
-    if role not in _ROLES or any(map(line.get, _CLAUDE_FLAGS)) or body.get("model") == "<synthetic>":
+    if role not in ROLES or any(map(line.get, _CLAUDE_FLAGS)) or body.get("model") == "<synthetic>":
         return None
-    blocks = _texts(body.get("content"))
+    blocks = texts(body.get("content"))
     words = "\n\n".join(filter(None, map(_as_typed, blocks)) if role == "user" else blocks)
     # A fork gives its copy of a message a new id.
-    return _message(f"claude {_table(line, 'forkedFrom').get('messageUuid') or name}", str(role), words, line)
+    return session_files.message(
+        f"claude {table(line, 'forkedFrom').get('messageUuid') or name}", str(role), words, line
+    )
 
 
 def _as_typed(block: str) -> str:
@@ -87,34 +70,17 @@ def _codex(lines: Iterable[Line]) -> list[Message]:
     counts: Counter[str] = Counter()
     turn = ""
     for line in lines:
-        item = _table(line, "payload")
+        item = table(line, "payload")
         if len(turn_id := str(item.get("turn_id"))) >= _UUID_CHARS:
             turn = turn_id
         if item.get("type") == "thread_rolled_back" and isinstance(undone := item.get("num_turns"), int) and undone > 0:
             prompts = [place for place, message in enumerate(messages) if message.role == "user"]
             del messages[prompts[-undone] if undone < len(prompts) else 0 :]
-        elif line.get("type") == "response_item" and item.get("type") == "message" and item.get("role") in _ROLES:
+        elif line.get("type") == "response_item" and item.get("type") == "message" and item.get("role") in ROLES:
             # Codex sends its instructions, the environment and shell output in the user's name, each inside a tag.
-            blocks = [b for b in _texts(item.get("content")) if item["role"] != "user" or not _CODEX_OWN.fullmatch(b)]
+            blocks = [b for b in texts(item.get("content")) if item["role"] != "user" or not _CODEX_OWN.fullmatch(b)]
             place = f"codex {turn or line.get('timestamp')} {item['role']}"
             counts[place] += 1
-            if message := _message(f"{place} {counts[place]}", item["role"], "\n\n".join(blocks), line):
+            if message := session_files.message(f"{place} {counts[place]}", item["role"], "\n\n".join(blocks), line):
                 messages.append(message)
     return messages
-
-
-def _table(line: Line, key: str) -> Line:
-    value = line.get(key)
-    return value if isinstance(value, dict) else {}
-
-
-def _texts(content: object) -> list[str]:
-    if isinstance(content, list):
-        blocks = (block for block in content if isinstance(block, dict))
-        spoken = (block.get("text") for block in blocks if block.get("type") in ("text", "input_text", "output_text"))
-        return [words for words in spoken if isinstance(words, str)]
-    return [content] if isinstance(content, str) else []
-
-
-def _message(name: str, role: str, words: str, line: Line) -> Message | None:
-    return Message(name, role, words, clock.parse_timestamp(str(line.get("timestamp"))) or 0) if words.strip() else None

@@ -71,6 +71,18 @@ def test_the_journal_is_the_sessions_and_an_unapproved_one_is_named(cli: Cli, tm
     assert list((cloned / ".pi/pi-mycelium/journal").iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    ("outer", "expected"), [("pi-agent", ("claude-code", "own")), ("alice", ("alice", "session-1"))]
+)
+def test_claude_keeps_a_chosen_identity_but_not_an_outer_agents(
+    cli: Cli, mount: Path, outer: str, expected: tuple
+) -> None:
+    cli.with_env(MYCELIUM_AGENT_ID=outer)("hook", "claude", stdin='{"hook_event_name": "Stop", "session_id": "own"}')
+    while not logged(mount):
+        time.sleep(0.02)
+    assert [(entry["agent_id"], entry["session_id"]) for entry in logged(mount)] == [expected]
+
+
 def test_claudes_shell_gets_the_journal_and_identity_as_plain_text(cli: Cli, mount: Path, tmp_path: Path) -> None:
     file, session = tmp_path / "env.sh", "it's $(touch oops)"
     file.write_text("export THEIRS=1")

@@ -116,7 +116,9 @@ def test_forgotten_text_is_not_captured_afterwards(cli: Cli, mount: Path, sessio
 def test_likely_credentials_are_blanked_and_code_is_not(journal: Journal, mount: Path) -> None:
     secret = "hunter2" * 3
     leaks = ["postgres://app:{}@db/x", "Authorization: Bearer {}", 'DB_PASSWORD="{}"', "eyJ{0}.eyJ{0}.{0}"]
+    leaks += ["DB_PASS={}", 'db_password = "{}"', '{{"apiKey": "{}"}}', "  password: {}"]
     code = "http://host:8080/a@b TOKEN=$CI_TOKEN SECRET=os.environ['X'] token = fetch_token() Bearer authentication"
+    code += " password: Optional[str] max_tokens=100000000 secret = base64decode(x) token: AccessToken"
     said = [Message("1", "user", "\n".join([*(leak.format(secret) for leak in leaks), code]))]
     capture.capture(journal.store, Conversation("s", "Pi", "", said))
     assert "hunter2" not in transcripts(mount)

@@ -9,6 +9,7 @@ import pytest
 from mycelium import Journal
 from mycelium.journal import settings
 from tests.options.samples import TOKEN, claude_remembers, codex_block, put, repository, transcripts
+from tests.pi.observing import until
 from tests.support.cli import Cli
 from tests.support.pi import CONTEXT_WINDOW, MODEL_ARGS, SUMMARY, Reply, Rpc, Run, Sandbox, bash, call, text_of
 
@@ -83,6 +84,12 @@ def test_peers_come_once_each_and_are_kept_across_reload_and_resume(box: Sandbox
     assert listed.index(str(box.project)) < listed.index("Codex: ") < listed.index(str(box.root / "other"))
 
 
+def test_peers_are_not_spent_on_a_read_that_only_a_script_sees(box: Sandbox) -> None:
+    turn_on(box, "peers")
+    script = call("codemode", code='await tools.read({ path: "../other/file.txt" })')
+    assert len(holding(box.run([script, read_other()], args=["--tools", "read,codemode"]), "other project")) == 1
+
+
 def test_peers_survive_an_extension_that_replaces_the_system_prompt(box: Sandbox) -> None:
     turn_on(box, "peers")
     replacer = 'export default (pi) => pi.on("before_agent_start", () => ({ systemPrompt: "Replaced" }));'
@@ -123,6 +130,14 @@ def test_capture_keeps_each_word_once_across_compaction_resume_and_fork(box: San
     assert [kept.count(words) for words in once] == [1] * len(once)
     assert not any(words in kept for words in ("TOOL-OUTPUT", TOKEN, SUMMARY, "UNSAVED", "5544"))
     assert Journal(box.global_journal).search("forked answer").results[0].path.startswith("sessions/")
+
+
+def test_capture_names_an_attached_file_and_leaves_out_its_content(box: Sandbox) -> None:
+    turn_on(box, "capture")
+    file = box.root / "other/file.txt"
+    assert holding(box.run(prompts=[f"@{file}", f"@{file}", "Summarise it"]), "Plain content")
+    until(lambda: transcripts(box.global_journal))
+    assert f"\n\n@{file} @{file} Summarise it\n" in transcripts(box.global_journal)
 
 
 def test_nudges_count_prompts_without_a_write_across_resume(box: Sandbox) -> None:

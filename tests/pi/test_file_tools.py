@@ -64,3 +64,19 @@ def test_an_edit_that_finds_a_note_by_another_spelling_is_logged(box: Sandbox) -
     box.run([call("edit", path=f"{box.global_journal}/{typed}", edits=change) for typed in names])
     changes = [entry for entry in logged(box.global_journal) if entry["op"] == "external_write"]
     assert [(entry["agent_id"], entry["path"]) for entry in changes] == [("pi-agent", name) for name in names.values()]
+
+
+def test_overlapping_edits_from_a_script_are_all_the_agents(box: Sandbox) -> None:
+    note = box.global_journal / "list.md"
+    script = f"""
+        const path = "{note}";
+        await Promise.all([..."abcdef"].map(async (word, delay) => {{
+            while (delay--) await tools.read({{ path }});
+            await tools.edit({{ path, edits: [{{ oldText: word, newText: word.toUpperCase() }}] }});
+        }}));
+    """
+    calls = [call("write", path=str(note), content="a b c d e f"), call("codemode", code=script)]
+    box.run(calls, args=["--tools", "read,write,edit,codemode"])
+    changes = [entry for entry in logged(box.global_journal) if entry.get("path") == "list.md"]
+    assert {entry["agent_id"] for entry in changes} == {"pi-agent"}
+    assert Journal(box.global_journal).read("list.md", version=changes[-1]["version"]).content == b"A B C D E F"

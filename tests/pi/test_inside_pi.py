@@ -54,7 +54,7 @@ def test_in_the_terminal(box: Sandbox, terminal: Terminal) -> None:
     terminal.enter("/mycelium history db.md --patch")
     terminal.expect("+We chose Postgres.")
     terminal.enter("/mycelium doctor")
-    terminal.expect("MYCELIUM_MOUNT")
+    terminal.expect("this Pi session found it", "healthy")
     terminal.enter("/mycelium reload")
     terminal.expect("Memory reloaded")
     assert box.model.requests == []
@@ -81,7 +81,9 @@ def test_what_is_typed_or_stored_stays_text(box: Sandbox) -> None:
         assert pi.command("/mycelium history -p").count("\n") < 210
         assert "try search, history, doctor, reload" in pi.command("/mycelium constructor")
         assert "say what to look for" in pi.command("/mycelium search")
-        assert "in a shell" in pi.command("/mycelium history --follow")
+        assert all(
+            "in a shell" in pi.command(f"/mycelium history {flag}") for flag in ("--follow", "--follow=1", "-pf")
+        )
     assert not any("\x1b" in shown for shown in pi.notifications)
     assert not (box.project / "ran").exists()
     assert pi.requests == []

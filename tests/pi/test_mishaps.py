@@ -91,3 +91,15 @@ def test_a_dead_server_is_restarted_on_the_same_journal(box: Sandbox) -> None:
     numbers = [entry["payload"]["seq"] for entry in entries(box.global_journal, "") if "payload" in entry]
     assert numbers == list(range(1, 27))
     assert violations(logged(box.global_journal)) == []
+
+
+def test_memory_outlasts_the_working_folder(box: Sandbox) -> None:
+    with box.rpc([bash('echo kept | mycelium write a.md; rmdir "$PWD"')]) as pi:
+        pi.prompt()
+        assert "a.md" in pi.command("/mycelium history")
+        assert f"{box.project} is gone" in pi.command("/mycelium reload")
+
+
+def test_a_pi_that_claude_code_started_has_its_own_name(box: Sandbox) -> None:
+    run = box.run([bash("echo $MYCELIUM_AGENT_ID")], env={"CLAUDECODE": "1", "MYCELIUM_AGENT_ID": "claude-code"})
+    assert run.tool_results[0].text == "pi-agent\n"

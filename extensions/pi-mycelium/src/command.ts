@@ -29,7 +29,7 @@ export function journalSubcommands(session: Session): Subcommands {
       description: "Show who changed what, when and why",
       run(line) {
         const args = words(line);
-        if (args.some((arg) => /^(--follow|-p?fp?)$/.test(arg))) throw new Error("run --follow in a shell instead");
+        if (args.some((arg) => /^(--follow|-[a-z]*f)/.test(arg))) throw new Error("run --follow in a shell instead");
         return show(["history", ...args]);
       },
     },

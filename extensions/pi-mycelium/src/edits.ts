@@ -12,36 +12,58 @@ const WAIT_MS = 5000;
 /** What the paths of the global journal and of every project's have in common. */
 const USUAL_FOLDER = "/pi-mycelium/journal/";
 
+interface Verdict {
+  block: string | null;
+  note: boolean;
+}
+
+/** Calls that overlap on one file count as one edit, or each would take the other's change for a hand edit. */
+interface Edit {
+  path: string;
+  calls: Set<string>;
+  verdict: Promise<Verdict>;
+}
+
 export function guardEdits(pi: ExtensionAPI, session: Session): void {
-  const underWay = new Map<string, string>();
+  const underWay = new Map<string, Edit>();
+
+  function begin(path: string, toolName: string): Edit {
+    const verdict = session.request<Verdict>("before_edit", { path }, WAIT_MS).catch((error) => {
+      if (session.problem) return { block: null, note: false }; // it turned out that there is no memory to guard
+      const reason = `This note's present text could not be saved first (${messageOf(error)}).`;
+      // The server may yet take the request up, and must then hear that the edit is over.
+      return { block: `${reason} Use \`mycelium ${toolName}\` in the shell instead.`, note: true };
+    });
+    return { path, calls: new Set(), verdict };
+  }
 
   pi.on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
     if ((toolName !== "write" && toolName !== "edit") || !session.isOpen || session.problem) return undefined;
     const path = inJournal(session, ctx.cwd, String(input.path), toolName === "edit");
     if (!path) return undefined;
-    try {
-      const verdict = await session.request<{ block: string | null; note: boolean }>("before_edit", { path }, WAIT_MS);
-      if (verdict.note) underWay.set(toolCallId, path);
-      return verdict.block ? { block: true, reason: verdict.block } : undefined;
-    } catch (error) {
-      if (session.problem) return undefined; // it turned out that this session has no memory to guard
-      // The server may yet take the request up, and must not then wait for an edit that never comes.
-      underWay.set(toolCallId, path);
-      const reason = `This note's present text could not be saved first (${messageOf(error)}).`;
-      return { block: true, reason: `${reason} Use \`mycelium ${toolName}\` in the shell instead.` };
-    }
+    const edit = underWay.get(path) ?? begin(path, toolName);
+    underWay.set(path, edit);
+    edit.calls.add(toolCallId);
+    const { block } = await edit.verdict;
+    return block ? { block: true, reason: block } : undefined;
   });
 
-  // Unlike tool_result, this also comes when a later handler blocks the call.
-  pi.on("tool_execution_end", async ({ toolCallId, isError }) => {
-    const path = underWay.get(toolCallId);
-    if (!path) return;
-    underWay.delete(toolCallId);
+  // Unlike tool_result, this also comes when a handler blocks the call.
+  pi.on("tool_execution_end", async ({ toolCallId }) => {
+    const edit = [...underWay.values()].find(({ calls }) => calls.delete(toolCallId));
+    if (!edit || edit.calls.size) return;
+    const { path } = edit;
+    underWay.delete(path);
+    const { block, note } = await edit.verdict;
+    if (!note) return;
     const logged = session.request("after_edit", { path }, WAIT_MS).catch((error) => {
-      if (!isError) session.notify(`the change to ${path} is not logged yet: ${messageOf(error)}`, "warning");
+      if (!block) session.notify(`the change to ${path} is not logged yet: ${messageOf(error)}`, "warning");
     });
-    if (!isError) await logged;
+    if (!block) await logged;
   });
+
+  // A call that was cut off must not stand in for the next one.
+  pi.on("turn_end", () => underWay.clear());
 }
 
 /** A file tool's `path` argument as Pi reads it. */

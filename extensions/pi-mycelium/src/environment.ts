@@ -21,6 +21,12 @@ export function usersMount(): string | undefined {
   return mount && mount !== process.env[FOUND_MOUNT] ? mount : undefined;
 }
 
+/** Claude Code's shell has its own name set, which a Pi started from there must not take for the user's choice. */
+export function usersAgentId(): string | undefined {
+  const { MYCELIUM_AGENT_ID: agent, CLAUDECODE } = process.env;
+  return CLAUDECODE && agent === "claude-code" ? undefined : agent;
+}
+
 export function withVariables({ values, pathFirst, pathLast }: Variables): NodeJS.ProcessEnv {
   return { ...process.env, ...values, PATH: [pathFirst, process.env.PATH, pathLast].filter(Boolean).join(delimiter) };
 }

@@ -4,6 +4,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import type { Subcommand } from "./command.ts";
 import { toolPath } from "./edits.ts";
 import type { Settings } from "./options-settings.ts";
+import { setSection } from "./prompt.ts";
 import type { Session } from "./session.ts";
 
 const NAME = "mycelium-peers";
@@ -47,14 +48,12 @@ export function sharePeers(pi: ExtensionAPI, session: Session, settings: Setting
   pi.on("before_agent_start", async (event) => {
     if (!settings.isOn("peers")) working = undefined;
     const text = settings.isOn("peers") && (await workingFolder())?.text;
-    if (!text) return undefined;
     // Pi puts the tags around a section itself.
-    event.systemPromptOptions.sections[NAME] = text.split("\n").slice(1, -1).join("\n");
-    const isReplaced = event.systemPromptOptions.forceSystemPrompt !== undefined;
-    return isReplaced ? { systemPrompt: `${event.systemPrompt}\n\n${text}` } : undefined;
+    return text ? setSection(event, NAME, text.split("\n").slice(1, -1).join("\n")) : undefined;
   });
 
-  pi.on("tool_result", async ({ toolName, input: { path }, content, structuredContent }, ctx) => {
+  pi.on("tool_result", async ({ toolName, input: { path }, content, structuredContent, parentToolCallId }, ctx) => {
+    if (parentToolCallId) return undefined; // the result goes to another tool's script, not to the model
     if (!settings.isOn("peers") || !FILE_TOOLS.has(toolName) || typeof path !== "string") return undefined;
     // Calls run in parallel, and each must see what the one before it loaded.
     const turn = queue.then(() => load(path, ctx)).catch(() => "");

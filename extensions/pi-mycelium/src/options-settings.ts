@@ -5,6 +5,7 @@ import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import type { Subcommand } from "./command.ts";
 import type { Ready } from "./server.ts";
 import type { Session } from "./session.ts";
+import { within } from "./waiting.ts";
 
 const WAIT_MS = 1000;
 const PATIENCE_MS = 120_000;
@@ -56,10 +57,7 @@ export class Settings {
     // A server that has not even started, or that kept us waiting before, is not waited for.
     if (!this.#session.info || this.#waitedFor === this.#asking) return;
     this.#waitedFor = this.#asking;
-    const late = Promise.withResolvers<void>();
-    const timer = setTimeout(late.resolve, WAIT_MS);
-    await Promise.race([this.#asking, late.promise]);
-    clearTimeout(timer);
+    await within(WAIT_MS, this.#asking);
   }
 
   readonly subcommand: Subcommand = {

@@ -2,6 +2,7 @@
 
 import type { BeforeAgentStartEvent, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Session } from "./session.ts";
+import { within } from "./waiting.ts";
 
 const WAIT_MS = 5000;
 const SLOW =
@@ -28,18 +29,11 @@ export class PromptSection {
 
   async addTo(event: BeforeAgentStartEvent): Promise<{ systemPrompt: string } | undefined> {
     this.#text ??= this.#settle();
-    const text = await this.#text;
-    event.systemPromptOptions.sections.mycelium = text;
-    // Once an extension has replaced the whole prompt, Pi leaves the sections out.
-    if (event.systemPromptOptions.forceSystemPrompt === undefined) return undefined;
-    return { systemPrompt: `${event.systemPrompt}\n\n<mycelium>\n${text}\n</mycelium>` };
+    return setSection(event, "mycelium", await this.#text);
   }
 
   async #settle(): Promise<string> {
-    const late = Promise.withResolvers<undefined>();
-    const timer = setTimeout(late.resolve, WAIT_MS);
-    const text = await Promise.race([this.#fetched, late.promise]);
-    clearTimeout(timer);
+    const text = await within(WAIT_MS, this.#fetched);
     const { problem } = this.#session;
     if (!problem) return text ?? SLOW;
     return (
@@ -54,6 +48,13 @@ export class PromptSection {
     const identity = fresh.split("\n").find((line) => info && line.includes(sessionId) && line.includes(info.journal));
     return identity !== undefined && earlier.split("\n").includes(identity);
   }
+}
+
+/** Returns what the handler must: once an extension has replaced the whole prompt, Pi leaves the sections out. */
+export function setSection(event: BeforeAgentStartEvent, name: string, text: string) {
+  event.systemPromptOptions.sections[name] = text;
+  if (event.systemPromptOptions.forceSystemPrompt === undefined) return undefined;
+  return { systemPrompt: `${event.systemPrompt}\n\n<${name}>\n${text}\n</${name}>` };
 }
 
 /** The section as Pi last stored it on this branch. */

@@ -1,9 +1,17 @@
 /** One Pi session's link to its journal: the server, restarted when it dies, and what the shell and the user are told. */
 
+import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { findBinary, messageOf, type Output, type Place, runProgram } from "./binary.ts";
-import { FOUND_MOUNT, ShellEnvironment, usersMount, type Variables, withVariables } from "./environment.ts";
+import {
+  FOUND_MOUNT,
+  ShellEnvironment,
+  usersAgentId,
+  usersMount,
+  type Variables,
+  withVariables,
+} from "./environment.ts";
 import { type Ready, Server } from "./server.ts";
 
 const DRAIN_MS = 2000;
@@ -56,7 +64,7 @@ export class Session {
     this.#ctx = ctx;
     this.#cwd = ctx.cwd;
     this.#scope = scope;
-    this.agentId = this.#choices.agentId || process.env.MYCELIUM_AGENT_ID || "pi-agent";
+    this.agentId = this.#choices.agentId || usersAgentId() || "pi-agent";
     this.sessionId = ctx.sessionManager.getSessionId() || this.sessionId || `pi-auto-${crypto.randomUUID()}`;
     this.info = this.problem = this.#binary = undefined;
     this.#starts = [];
@@ -99,6 +107,7 @@ export class Session {
     if (this.#starts.length >= STARTS.count) return undefined;
     this.#starts.push(performance.now());
     try {
+      if (!this.info && !existsSync(this.#cwd)) throw new Error(`the folder ${this.#cwd} is gone; start Pi in another`);
       this.#binary = findBinary(this.#choices.binary || process.env.MYCELIUM_BIN);
       // A restart is given its journal, and must not create or approve another.
       this.#server = new Server(this.#binary, this.info ? "user" : this.#scope, this.#place(), {
@@ -159,7 +168,8 @@ export class Session {
   }
 
   #place(): Place {
-    return { cwd: this.#cwd, env: withVariables(this.#variables()) };
+    // The agent may have removed its own worktree.
+    return { cwd: existsSync(this.#cwd) ? this.#cwd : "/", env: withVariables(this.#variables()) };
   }
 
   #withContext(use: (ctx: ExtensionContext) => void): void {
