@@ -15,7 +15,6 @@ from tests.proofs.judging import Trial, entries_in, probe
 from tests.proofs.power import Disk
 from tests.proofs.scenarios import SCENARIOS
 
-
 # `forget` makes the index's deletion durable, and the model cannot see SQLite's files. That sync of `_local` also
 # covers the one before it, for the list of what was forgotten.
 OUTSIDE_THE_MODEL = ("rewrite._delete_index: ", "rewrite._roll_forward: _local$")
