@@ -37,9 +37,8 @@ def hook_command(host: str) -> None:
     from mycelium.hosts import hook, hook_events
 
     signal.signal(signal.SIGALRM, _give_up)
-    signal.setitimer(
-        signal.ITIMER_REAL, _HOOK_SECONDS, 0.1
-    )  # again and again, since an option's failure is passed over
+    # It goes off again, since an option's failure is passed over and the next may stall too.
+    signal.setitimer(signal.ITIMER_REAL, _HOOK_SECONDS, 0.5)
     try:
         if reply := hook.answer(hook_events.parse(host, streams.read_input(NOTE_BYTES)), streams.hint):
             streams.json(reply)

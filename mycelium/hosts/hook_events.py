@@ -15,14 +15,17 @@ _IN_BOTH: dict[str, dict[str, Any]] = {
     "SessionStart": _WAITED_FOR,
     "SubagentStart": _WAITED_FOR,
     "UserPromptSubmit": _WAITED_FOR,
-    "PreToolUse": _IN_BACKGROUND,
-    "PostToolUse": _IN_BACKGROUND,
+    "PreToolUse": _WAITED_FOR,
+    "PostToolUse": _WAITED_FOR,
     "Stop": _WAITED_FOR,
     "PreCompact": _WAITED_FOR,
     "SessionEnd": {"timeout": 3},
 }
 # For each host, the events that `install` hooks, with the handler's settings.
-INSTALLED = {"claude": _IN_BOTH | {"PostToolUseFailure": _IN_BACKGROUND}, "codex": _IN_BOTH}
+INSTALLED = {
+    "claude": _IN_BOTH | dict.fromkeys(("PreToolUse", "PostToolUse", "PostToolUseFailure"), _IN_BACKGROUND),
+    "codex": _IN_BOTH,  # its documented format has no `async`
+}
 
 _START_OPS = {"resume": "session_resume", "clear": "session_new", "fork": "session_fork", "compact": ""}
 _OPS = {

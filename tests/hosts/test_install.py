@@ -252,3 +252,9 @@ def test_a_moved_binary_replaces_its_entries_whatever_its_path(user: Cli, home: 
     assert not (tmp_path / "oops").exists()
     user("uninstall", "claude", "--yes")
     assert not (home / ".claude/settings.json").exists()
+
+
+def test_codex_gets_only_the_keys_that_it_documents(user: Cli, home: Path) -> None:
+    user("install", "codex", "--yes")
+    groups = [group for groups in load(home / ".codex/hooks.json")["hooks"].values() for group in groups]
+    assert {key for group in groups for handler in group["hooks"] for key in handler} == {"type", "command", "timeout"}

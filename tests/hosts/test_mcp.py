@@ -96,6 +96,7 @@ def test_each_tool_answers_as_its_command_does(tools: Tools, cli: Cli, mount: Pa
             printed = cli(*line.split(), "--format", form).out.rstrip("\n")
             assert printed
             assert tools(line.split()[0], **arguments, format=form).rstrip("\n") == printed
+    assert tools("search", query="zebra") == cli("search", "zebra").err.rstrip("\n")
     assert str(mount) in tools("status")
     (mount / "db.md").write_text("by hand")
     assert "outside the CLI" in tools("status")

@@ -197,6 +197,8 @@ def test_setup_and_config_take_effect_at_the_next_prompt(box: Sandbox) -> None:
             answer(pi, "input" if step in ("often", "9") else "select", step)
         pi.wait_for(lambda event: event.get("id") == "setup")
         assert "nudge takes a number" in pi.notifications[0]
+        assert "capture: off" in pi.command("/mycelium setup capture")
+        assert "no setting captive" in pi.command("/mycelium setup captive")
         assert "capture: on" in pi.command("/mycelium setup capture on")
         assert [cli("config", key).out for key in ("recall", "nudge", "capture")] == ["on\n", "9\n", "on\n"]
         pi.prompt(STAGING)

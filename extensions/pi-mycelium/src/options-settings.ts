@@ -64,9 +64,10 @@ export class Settings {
     description: "Turn this journal's options on or off",
     run: async (args, ctx) => {
       const [key, ...value] = args.split(/\s+/);
-      await (key ? this.#ask("configure", { key, value: value.join(" ") }) : this.#ask("options", {}));
+      await (value.length ? this.#ask("configure", { key, value: value.join(" ") }) : this.#ask("options", {}));
       if (!key && ctx.hasUI) return this.#offer(ctx);
       const shown = this.#all().filter((setting) => !key || setting.key === key);
+      if (key && !shown.length) throw new Error(`there is no setting ${key}; \`/mycelium setup\` lists them`);
       const advice = key ? [] : ["Change one with `/mycelium setup KEY VALUE`."];
       this.#session.notify([...shown.map(line), ...advice].join("\n"));
     },
