@@ -76,6 +76,7 @@ def _delete(store: Store, doomed: set[str], files: dict[str, list[str]]) -> None
     Whatever can go does so before anything is stored, since the disk may be full.
     """
     bases = {version: delta.base for version, delta in versions.deltas(store)}
+    disk.sync_folders([store.at(VERSIONS)])  # a killed run may have deleted some, and not synced that
     while doomed:
         if free := doomed - set(bases.values()):
             gone = [file for version in free for file in files[version]]

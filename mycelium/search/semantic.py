@@ -90,7 +90,8 @@ def _vectors(sources: Sources, model: Model, name: str, place: Place) -> bytes:
         vector = model.embed(passage)
         scale = float(np.abs(vector).max()) / 127 or 1.0
         rows.append((offset, scale, np.round(vector / scale)))
-    return np.array(rows, _layout(model)).tobytes()
+    packed: bytes = np.array(rows, _layout(model)).tobytes()
+    return packed
 
 
 def _passages(body: str) -> Iterator[tuple[int, str]]:
