@@ -52,6 +52,7 @@ def serve(install_scope: str, commands: warm_call.Commands) -> int:
             session = _Session(journal, watcher)
             for line in _lines():
                 session.handle(line)
+            session.handle(b'{"type":"capture"}')  # the host may have ended with no word
             session.handle(b'{"type":"flush"}')
         auto.start(journal.store, endpoint.program())
     return 0

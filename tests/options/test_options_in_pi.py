@@ -1,6 +1,7 @@
 """Each option under real Pi, and its absence when off."""
 
 import json
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -130,6 +131,16 @@ def test_capture_keeps_each_word_once_across_compaction_resume_and_fork(box: San
     assert [kept.count(words) for words in once] == [1] * len(once)
     assert not any(words in kept for words in ("TOOL-OUTPUT", TOKEN, SUMMARY, "UNSAVED", "5544"))
     assert Journal(box.global_journal).search("forked answer").results[0].path.startswith("sessions/")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_capture_needs_no_shutdown(box: Sandbox, ending: int) -> None:
+    turn_on(box, "capture")
+    with box.rpc(["Last words"]) as pi:
+        pi.prompt()
+        pi.process.send_signal(ending)
+        pi.process.wait()
+    until(lambda: "Last words" in transcripts(box.global_journal))
 
 
 def test_capture_names_an_attached_file_and_leaves_out_its_content(box: Sandbox) -> None:
