@@ -56,6 +56,8 @@ class Refresh:
         known, stamp = dict(zip(names, [row[1] for row in rows], strict=True)), cache.stamp
         self._gone = known.keys() - self._on_disk.keys()
         stale = [name for name, found in self._on_disk.items() if known.get(name) != stamp(found)]
+        if self._from_day:
+            stale = [name for name in stale if known.get(name) != -stamp(self._on_disk[name])]
         self._stale = {name: self._indexed(name) if name in known else _Indexed() for name in stale}
 
     def _indexed(self, name: str) -> _Indexed:
@@ -143,8 +145,9 @@ class Refresh:
         with suppress(FileNotFoundError):
             self._database.executemany(f"INSERT INTO {table} VALUES (?,?,?,?,?,?,?,?)", rows())
         found = self._on_disk[name]
-        # A start that was taken on trust is left for the next full comparison to check.
-        stamp = cache.UNSURE if self._from_day and start_at.size else cache.settled_stamp(found, self._listed_at)
+        # A start that was taken on trust is left for the next full comparison to check: only that one refuses
+        # a negated stamp.
+        stamp = cache.settled_stamp(found, self._listed_at) * (-1 if self._from_day and start_at.size else 1)
         return _Indexed(stamp, found.st_ino % 2**63, size, number, checksum if line.endswith(b"\n") else _UNFINISHED)
 
 

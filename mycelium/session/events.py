@@ -43,14 +43,14 @@ class EventLog:
             if not self._failure:
                 self._changed.notify_all()
 
-    def flush(self) -> None:
+    def flush(self, seconds: float | None = None) -> None:
         """Return once every event so far is durable, or raise why one is not."""
         with self._changed:
             attempts = self._attempts
             self._changed.notify_all()
-            self._changed.wait_for(lambda: not self._waiting or (self._failure and self._attempts > attempts))
-            if self._waiting and self._failure:
-                raise self._failure
+            self._changed.wait_for(lambda: not self._waiting or (self._failure and self._attempts > attempts), seconds)
+            if self._waiting:
+                raise self._failure or MyceliumError("the journal is busy; the events will be logged once it is free")
 
     def _log_forever(self) -> None:
         while True:
@@ -62,10 +62,10 @@ class EventLog:
             failure = None
             try:
                 remarks.log(self._store, batch)
-            except MyceliumError as error:
-                failure = error
+            except Exception as error:  # if this thread ended, the last flush would never return
+                failure = MyceliumError(str(error) or type(error).__name__)
                 if not self._failure:
-                    self._store.notify(f"events are not being logged: {error}")
+                    self._store.notify(f"events are not being logged: {failure}")
             with self._changed:
                 if not failure:
                     del self._waiting[: len(batch)]

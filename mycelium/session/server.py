@@ -23,6 +23,7 @@ from mycelium.sync import auto
 
 _LONGEST_LINE_BYTES = 64 << 20
 _WATCH_AFTER_SECONDS = 1.0  # the host's own start comes first
+_FLUSH_SECONDS = 5.0  # later requests wait behind a flush
 _SENDING = threading.Lock()
 
 Message = dict[str, Any]
@@ -52,8 +53,7 @@ def serve(install_scope: str, commands: warm_call.Commands) -> int:
             session = _Session(journal, watcher)
             for line in _lines():
                 session.handle(line)
-            session.handle(b'{"type":"capture"}')  # the host may have ended with no word
-            session.handle(b'{"type":"flush"}')
+            session.end()
         auto.start(journal.store, endpoint.program())
     return 0
 
@@ -109,7 +109,7 @@ class _Session:
         self._handlers: dict[str, Callable[[Message], Message | None]] = {
             "event": self._events.add,
             "prompt": lambda _: {"text": prompt.compose(self._store)},
-            "flush": lambda _: self._events.flush(),
+            "flush": lambda _: self._events.flush(_FLUSH_SECONDS),
             "before_edit": self._before_edit,
             "after_edit": self._after_edit,
             **option_requests.handlers(journal, os.getcwd()),
@@ -131,6 +131,11 @@ class _Session:
         else:
             if request_id is not None:
                 _send({"id": request_id, "result": result or {}})
+
+    def end(self) -> None:
+        self.handle(b'{"type":"capture"}')  # the host may have ended with no word
+        with suppress(MyceliumError):  # it was reported as a notice
+            self._events.flush()
 
     def _before_edit(self, request: Message) -> Message:
         try:

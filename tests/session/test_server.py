@@ -44,6 +44,7 @@ def test_a_held_lock_delays_events_but_no_answer(cli, mount):
             fcntl.flock(lock, fcntl.LOCK_EX)
             server.send(event(1))
             assert "result" in server.ask("prompt")
+            assert "busy" in server.ask("flush")["error"]
         server.ask("flush")
         assert sequence(mount) == [1]
 
