@@ -32,12 +32,10 @@ def sync_command(remote: str | None, dry_run: bool, timeout: int | None, limit: 
     Name the remote once; it is remembered. Edits to different lines merge. Where they overlap, one side is kept as
     NAME.conflict-ID.md. Notes under sessions/ and peers/ stay here unless the setting sync-private is on.
     """
-    from mycelium.sync.syncing import sync
-
     if limit < 1:
         raise BadInput("--limit must be at least 1")
     with _deadline(timeout):
-        result = sync(journal().store, remote, dry_run=dry_run)
+        result = journal().sync(remote, dry_run=dry_run)
     if form == "json":
         streams.json(_as_json(result, dry_run, limit))
     else:
