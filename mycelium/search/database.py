@@ -1,21 +1,15 @@
-"""The search index as a file: opening it, trusting it, and doing without it.
+"""The search index as a database: opening it, sharing it, and doing without it."""
 
-SQLite notices most damage, but not a wrong byte in a sound page. So each commit ends by setting the file's time to a
-fixed one, its seal. Whatever else writes to the file breaks the seal, and an unsealed index is built again.
-"""
-
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from mycelium.journal import cache, clock, disk
+from mycelium.journal import cache
 
 NAME = "search-1.sqlite"
 IN_MEMORY = ":memory:"
 TOKENIZER = "porter ascii tokenchars '+#'"
 SECTION_BITS = 14  # a section's id is its source's id, and then its number in that source
-_SEAL = 10**9 * clock.SECOND
 _PATIENCE_SECONDS = 3.0
 _SCHEMA = (
     "CREATE TABLE sources (id INTEGER PRIMARY KEY, name BLOB UNIQUE, stamp, modified, parts, problem)",
@@ -34,9 +28,9 @@ _SCHEMA = (
 class Database:
     """A connection to the journal's index or, where that cannot be written, to a private one that ends with it."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path if path.startswith("/") else None
-        self.sql = _connect(path)
+    def __init__(self, name: str, file: cache.File | None) -> None:
+        self.file = file
+        self.sql = _connect(name)
 
     def close(self) -> None:
         self.sql.close()
@@ -56,13 +50,10 @@ class Database:
             for statement in _SCHEMA:
                 sql.execute(statement)
         yield
-        # This holds the lock past the commit, so that nobody finds the file unsealed.
-        sql.execute("PRAGMA locking_mode = EXCLUSIVE")
-        sql.execute("COMMIT")
-        if self.path:
-            with suppress(OSError):  # it was deleted meanwhile
-                os.utime(self.path, ns=(_SEAL, _SEAL))
-        sql.executescript("PRAGMA locking_mode = NORMAL; PRAGMA user_version")
+        if self.file:
+            self.file.commit(sql)
+        else:
+            sql.commit()
 
     def go_private(self) -> None:
         """Carry on with a copy. It starts empty if the index cannot even be read."""
@@ -73,18 +64,18 @@ class Database:
             shared.execute("BEGIN")
             if self._is_laid_out():
                 shared.backup(copy)
-        self.sql, self.path = copy, None
+        self.sql, self.file = copy, None
 
     def _wait_for(self, script: str) -> None:
         """Wait for another search for as long as it is getting somewhere."""
         while True:
-            before = self.path and disk.lstat(self.path)
+            before = self.file.status() if self.file else None
             try:
                 self.sql.executescript(script)
                 return
             except sqlite3.OperationalError as error:
                 self.sql.rollback()
-                after = self.path and disk.lstat(self.path)
+                after = self.file.status() if self.file else None
                 if code_of(error) != sqlite3.SQLITE_BUSY or not (before and after):
                     raise
                 if cache.stamp(before) == cache.stamp(after):
@@ -92,9 +83,8 @@ class Database:
 
     def _is_laid_out(self) -> bool:
         (version,) = self.sql.execute("PRAGMA user_version").fetchone()
-        found = disk.lstat(self.path) if self.path else None
-        if found and found.st_size and found.st_mtime_ns != _SEAL:
-            raise sqlite3.DatabaseError("the search index was changed by something else")
+        if self.file:
+            self.file.verify()
         return bool(version)
 
 
@@ -102,7 +92,7 @@ def _connect(path: str) -> sqlite3.Connection:
     sql = sqlite3.connect(path, timeout=_PATIENCE_SECONDS, isolation_level=None)
     with suppress(sqlite3.Error):  # whatever is wrong shows again at first use
         # A batch stays in memory until its commit, so a kill seldom leaves the file touched.
-        sql.executescript("PRAGMA cache_spill = 8000; PRAGMA journal_size_limit = 0; PRAGMA temp_store = MEMORY")
+        sql.executescript("PRAGMA cache_spill = 8000; PRAGMA temp_store = MEMORY")
     return sql
 
 

@@ -27,16 +27,17 @@ def consult(
     failures = 0
     for _ in range(_ATTEMPTS):
         path = cache.location(store, database.NAME, create=True) if failures < _SHARED_ATTEMPTS else None
+        file = cache.File(path) if path else None
         # Failing that a temporary file, and if its disk is full too, memory.
         name = path or (database.temporary() if failures <= _SHARED_ATTEMPTS else database.IN_MEMORY)
         try:
-            with closing(Database(name)) as opened:
+            with closing(Database(name, file)) as opened:
                 sources = survey()
                 try:
                     indexing.refresh(opened, sources, progress)
                     return question(opened, sources)
                 except sqlite3.Error as error:
-                    if database.is_damage(error) or not opened.path:
+                    if database.is_damage(error) or not opened.file:
                         raise
                 opened.go_private()
                 indexing.refresh(opened, sources, progress)
@@ -47,6 +48,6 @@ def consult(
             if name == database.IN_MEMORY:
                 raise MyceliumError(f"search failed: {error}; `mycelium grep` needs no index") from error
             failures = failures + 1 if path else _SHARED_ATTEMPTS + 1
-            if path and database.is_damage(error):
-                cache.discard(path)
+            if file and database.is_damage(error):
+                file.discard()
     raise MyceliumError("the notes kept changing during the search; try again")
