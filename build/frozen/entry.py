@@ -56,12 +56,26 @@ def hold_cached_build(build: str) -> None:
         old_builds.clear(beside=build)
 
 
+def unpack_again(build: str, missing: ImportError) -> None:
+    """A cleaner of old files takes the modules that are seldom read. The launcher replaces a build with no program."""
+    launcher = posix.environ.get(b"MYCELIUM_LAUNCHER")
+    if not launcher or not posix.access(f"{build}/in-use", posix.F_OK):
+        raise missing
+    posix.unlink(sys.executable)
+    quiet = [(posix.POSIX_SPAWN_OPEN, 1, "/dev/null", posix.O_WRONLY, 0)]
+    posix.waitpid(posix.posix_spawn(launcher, [launcher, b"--version"], posix.environ, file_actions=quiet), 0)
+    sys.exit(f"mycelium: part of {missing.name} was missing from {build}, which was unpacked again; repeat the command")
+
+
 sys.frozen = True  # type: ignore[attr-defined]
 restore_environment()
 folder = sys.executable.rpartition("/")[0]
 name_launcher(folder)
 hold_cached_build(folder)
 
-from mycelium.__main__ import main  # noqa: E402
+try:
+    from mycelium.__main__ import main
 
-main()
+    main()
+except ImportError as error:
+    unpack_again(folder, error)

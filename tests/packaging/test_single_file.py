@@ -163,3 +163,11 @@ def test_a_new_build_clears_old_ones_unless_they_are_running_or_recent(single: C
     shutil.rmtree(current)
     single("--version")
     assert set(cache.iterdir()) == {current, recent}
+
+
+def test_a_build_that_a_cleaner_has_thinned_is_unpacked_again(single: Cli, cache: Path) -> None:
+    single("write", "a.md", stdin="text")
+    for module in cache.glob("*/_internal/mycelium/*/forgetting*.pyc"):
+        module.unlink()
+    assert single("forget", "a.md", code=1).err.endswith("was unpacked again; repeat the command\n")
+    assert single("forget", "a.md").lines[0] == "would erase a.md"
