@@ -14,7 +14,7 @@ def erased_lines(erased: Erased, *, is_done: bool) -> Iterator[str]:
         yield "nothing to erase: it was forgotten already"
         return
     verb = "erased" if is_done else "would erase"
-    yield from _bounded(f"{verb} {path}" for path in erased.notes)
+    yield from _bounded(f"{verb} {path}" for path in (*erased.notes, *erased.copies))
     names = text.clip(", ".join(sorted(set(erased.names).difference(erased.notes))), 400)
     yield text.one_line(f"{verb} {text.count(len(erased.versions), 'version')}{names and ', also as '}{names}")
     yield from _bounded(

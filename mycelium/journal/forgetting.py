@@ -13,6 +13,9 @@ from mycelium.journal.rewrite import Rewrite
 from mycelium.journal.store import Store
 from mycelium.journal.terms import Terms
 
+# Backups and swap files, as Vim, Emacs, Kate and JetBrains name them.
+_EDITORS_COPIES = ("{}~", "#{}#", ".{}.swp", ".{}.swo", ".{}.swx", ".{}.un~", ".{}.kate-swp", "{}___jb_old___")
+
 
 class Erased(NamedTuple):
     """What `forget PATH` erased, or would erase."""
@@ -21,6 +24,7 @@ class Erased(NamedTuple):
     names: list[str]  # all that they ever had, even if they were forgotten already
     versions: list[str]
     shared: dict[str, list[str]]  # the versions that stay, by the other note that has or had them
+    copies: tuple[str, ...] = ()  # that editors left beside them
     elsewhere: tuple[str, ...] = ()  # what a sync has sent away already, and how to purge it
 
 
@@ -67,6 +71,11 @@ def _plan(plan: Rewrite, path: NotePath, recursive: bool, terms: Terms) -> Erase
             plan.delete(name, present[name])
         plan.log({"op": "forget", "path": name, "prior_version": present.get(name), **terms.details()}, last.get(name))
     names = {name for life in ours.values() for name in life.names}
+    # Beside a name that another note has taken since, they are that note's.
+    copies = [copy for name in sorted(names - lives.keys()) for copy in _editors_copies(store, name)]
+    copies = [copy for copy in copies if copy not in lives and copy not in ours]
+    for copy in copies:
+        plan.delete(copy)
     for folder in {posixpath.dirname(name) for name in names}:
         for name in disk.names_in(store.at(folder)):
             if name.startswith(recovery.GO_TEMP_PREFIX):  # a copy that a killed Go write left behind
@@ -74,8 +83,20 @@ def _plan(plan: Rewrite, path: NotePath, recursive: bool, terms: Terms) -> Erase
     if notes.is_folder(store, path):
         for folder, _, _ in os.walk(store.at(path), topdown=False):
             plan.delete(os.path.relpath(folder, store.root))
+    for folder in sorted({above for name in names for above in (paths.ROOT, *paths.lineage(name)[:-1])}):
+        rewrite.mention_git(store, paths.join(folder, ".git"))
     shared = {name: sorted(kept) for name, kept in held.items() if kept}
-    return Erased(list(ours), sorted(names), sorted(doomed & files.keys()), shared)
+    return Erased(list(ours), sorted(names), sorted(doomed & files.keys()), shared, tuple(copies))
+
+
+def _editors_copies(store: Store, path: str) -> list[str]:
+    folder, name = posixpath.split(path)
+    copies = (paths.join(folder, form.format(name)) for form in _EDITORS_COPIES)
+    return [copy for copy in copies if os.path.isfile(store.at(copy)) and not _is_linked(store, copy)]
+
+
+def _is_linked(store: Store, path: str) -> bool:
+    return os.path.realpath(store.at(path)) != store.at(path)
 
 
 def _lives(changes: list[Entry]) -> dict[str, _Life]:

@@ -95,8 +95,11 @@ def _files(store: Store, folder: str, eraser: Eraser, found: Blanked) -> Iterato
         return
     for child in children:
         path = paths.join(folder, child.name)
-        is_ours = path in (LOCAL, LOCK) or (folder == "_tx" and path not in (PENDING, SET_ASIDE))
-        if is_ours or child.name.lower() == ".git":
+        is_ours = (folder == LOCAL and child.name[0] == ".") or (folder == "_tx" and path not in (PENDING, SET_ASIDE))
+        if is_ours or path == LOCK:
+            continue
+        if child.name.lower() == ".git":
+            rewrite.mention_git(store, path)
             continue
         if not paths.is_reserved(path) and eraser.finds(os.fsencode(path)):
             shown = os.fsdecode(eraser.blank(os.fsencode(path)))

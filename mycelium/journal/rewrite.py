@@ -126,6 +126,12 @@ def _carry_out(rewrite: Rewrite, plan: Callable[[Rewrite], T], published: list[T
                 _empty_staging(store)
 
 
+def mention_git(store: Store, path: str) -> None:
+    """A repository that someone keeps in the journal is not ours to rewrite. The one that `init` makes has no index."""
+    if os.path.isfile(store.at(path)) or os.path.isfile(store.at(f"{path}/index")):
+        store.notify(f"{path} is left as it is, so whatever was committed there stays; rewrite or delete that history")
+
+
 def finish(store: Store) -> bool:
     """Carry out the published plan, from wherever it was interrupted. False if it is not a plan of ours."""
     try:

@@ -125,3 +125,24 @@ def test_the_report_and_the_git_data_go_too(cli: Cli, journal: Journal, home: Pa
     assert holders(home, "private words") == []
     assert "already" in cli("forget", form, "--yes", stdin="private words").out
     assert "never sent" not in cli("forget", form, "--yes", stdin="private words").out
+
+
+def test_the_copies_that_editors_left_go_too(cli: Cli, journal: Journal, mount: Path) -> None:
+    journal.write("d/old.md", "my diary")
+    journal.mv("d/old.md", "d/a.md")
+    for copy in ("a.md~", ".a.md.swp", "#a.md#", "old.md~"):
+        (mount / "d" / copy).write_text("my diary, as it was")
+    (mount / "d/b.md~").write_text("another's")
+    assert "would erase d/a.md~" in cli("forget", "d/a.md").lines
+    cli("forget", "d/a.md", "--yes")
+    assert holders(mount, "my diary") == []
+    assert (mount / "d/b.md~").exists()
+
+
+def test_a_git_history_that_keeps_it_is_named(cli: Cli, journal: Journal, mount: Path) -> None:
+    journal.write("d/a.md", "my diary, page 1")
+    subprocess.run(["git", "init", "-q", mount], check=True)
+    assert ".git" not in cli("forget", "d/a.md").err
+    subprocess.run(["git", "-C", mount, "add", "d"], check=True)
+    assert ".git is left as it is" in cli("forget", "--text", "--yes", stdin="my diary").err
+    assert ".git is left as it is" in cli("forget", "d/a.md", "--yes").err

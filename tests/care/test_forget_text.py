@@ -242,3 +242,10 @@ def test_random_histories_keep_every_version_but_the_texts(journal: Journal, mou
             expected = {version: content.replace(text.encode(), b"[erased]") for version, content in expected.items()}
             assert holders(mount, text) == []
             assert {version: versions.get(journal.store, version) for version in expected} == expected
+
+
+def test_a_file_that_someone_put_in_the_local_folder_is_blanked(journal: Journal, mount: Path) -> None:
+    journal.write("a.md", "text")
+    (mount / "_local/mine.md").write_text("it is swordfish")
+    assert journal.forget_text("swordfish", yes=True).other_files == ["_local/mine.md"]
+    assert holders(mount, "swordfish") == []
