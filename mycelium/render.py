@@ -18,11 +18,19 @@ if TYPE_CHECKING:
     from mycelium.search.grep import Match, Matches
     from mycelium.search.listing import Details, Listing
 
-NO_MATCH = "no match in the notes; `search` is looser, and `--path _activity` greps the log"
+NO_MATCH = "no match in the notes; -i and `search` are looser, and `--path _activity` greps the log"
+NO_NOTES = "no note matches; `ls --recursive` lists them all"
+NO_RESULTS = "nothing matches; try other words, or `grep` for exact text and punctuation"
 NO_ENTRIES = "no entries match"
 OLDER_ENTRIES = "older entries were left out; raise --limit to see them"
 _LINE_CHARS, _JSON_LINE_CHARS = 2000, 65_535
 _RATIONALE_CHARS, _PAYLOAD_CHARS = 240, 120
+
+
+def no_match(pattern: str, *, regex: bool) -> str:
+    if not regex and any(sign in pattern for sign in ("|", ".*", "^", "\\")):
+        return f"{NO_MATCH}; the text was taken literally, as --regex was not given"
+    return NO_MATCH
 
 
 def name(path: str) -> str:
@@ -32,7 +40,7 @@ def name(path: str) -> str:
 
 def lines_between(content: bytes, span: str) -> bytes:
     """Lines `A:B`, counted from 1 and with both ends included. Either end may be left out; `A` alone is one line."""
-    first, colon, last = span.partition(":")
+    first, colon, last = span.replace(",", ":").replace("-", ":", not span.startswith("-")).partition(":")
     bounds = (first or "1", (last or "9" * 12) if colon else first)
     if not all(bound.isdecimal() and len(bound) < 19 for bound in bounds) or not 0 < int(bounds[0]) <= int(bounds[1]):
         raise BadInput(f"--lines takes A:B, counted from 1, as in 10:40, not {text.clip(span, 40)!r}")
@@ -128,13 +136,14 @@ def grep_json(found: Matches, *, context: bool) -> dict[str, object]:
     return {"matches": matches, "truncated": found.truncated}
 
 
-def entry_line(entry: Entry) -> str:
+def entry_line(entry: Entry, rationale_chars: int = _RATIONALE_CHARS) -> str:
     """When, who, what and why."""
     from mycelium.journal import entries
 
     words = [clock.format_time(entry.moment, "%Y-%m-%dT%H:%M:%SZ"), entry.text("agent_id") or "?", entry.action]
     if entry.topic == entries.EVOLVE:
         words += [entry.text("kind"), entry.text("target"), entry.text("id")]
+        words.append(f"(ends {entry.text('supersedes')})" if entry.text("supersedes") else "")
     elif entry.topic == entries.CHANGE:
         version = entry.text("version") or entry.text("prior_version")
         words += [f"{entry.source} ->" if entry.op == "mv" else "", entry.path, version.removeprefix("sha256:")[:12]]
@@ -149,7 +158,7 @@ def entry_line(entry: Entry) -> str:
         )
         words.append(text.clip(payload, _PAYLOAD_CHARS))
     what = " ".join(text.one_line(text.clip(word, 300)) for word in words if word)
-    return f"{what}: {why}" if (why := text.summary(entry.text("rationale"), _RATIONALE_CHARS)) else what
+    return f"{what}: {why}" if (why := text.summary(entry.text("rationale"), rationale_chars)) else what
 
 
 def event_line(event: Event) -> str:

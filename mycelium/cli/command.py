@@ -17,9 +17,10 @@ _SWITCH_VALUES = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "
 class Command(click.Command):
     """A command whose help shows real calls, and which also takes the Go tool's `--switch=true` and `--`."""
 
-    def __init__(self, *args: Any, examples: tuple[str, ...], **kwargs: Any) -> None:
+    def __init__(self, *args: Any, examples: tuple[str, ...], implied: str = "", **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.examples = examples
+        self._implied = implied
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Examples"):
@@ -37,8 +38,10 @@ class Command(click.Command):
                 # In Go it protects one word and elsewhere all, so after it only our own options count as options.
                 positionals += [protected for protected in [next(words, None)] if protected is not None]
                 is_past_dashes = True
-            elif not word.startswith("-") or word == "-" or (is_past_dashes and name not in is_switch):
+            elif not _is_like_option(word, is_switch) or (is_past_dashes and name not in is_switch):
                 positionals.append(word)
+            elif self._implied and all(letter in self._implied or is_switch.get("-" + letter) for letter in word[1:]):
+                flags += ["-" + letter for letter in word[1:] if letter not in self._implied]
             elif equals and is_switch.get(name) and value.lower() in _SWITCH_VALUES:
                 flags += [name] * _SWITCH_VALUES[value.lower()]
             elif is_switch.get(word if word.startswith("--") else _last_in_cluster(word, is_switch), True):
@@ -47,7 +50,22 @@ class Command(click.Command):
                 flags += [word, following]
             else:
                 return super().parse_args(ctx, [*positionals, *flags, word])  # for click to report or complete
-        return super().parse_args(ctx, [*flags, "--", *positionals] if positionals else flags)
+        try:
+            return super().parse_args(ctx, [*flags, "--", *positionals] if positionals else flags)
+        except click.NoSuchOption as error:
+            if self.name in ("grep", "search") and not positionals:
+                raise click.UsageError(
+                    f"no option {error.option_name}; to find it as text, put `--` first", ctx
+                ) from error
+            raise
+
+
+def _is_like_option(word: str, is_switch: dict[str, bool]) -> bool:
+    """Notes are full of `- item` and `-> next`, which no option resembles."""
+    if not word.startswith("-"):
+        return False
+    name = word.partition("=")[0]
+    return word[:2] in is_switch or (name.lstrip("-")[:1].isalpha() and " " not in name)
 
 
 def _last_in_cluster(word: str, is_switch: dict[str, bool]) -> str:
@@ -55,9 +73,12 @@ def _last_in_cluster(word: str, is_switch: dict[str, bool]) -> str:
     return "-" + word[-1] if all(is_switch.get("-" + letter) for letter in word[1:-1]) else ""
 
 
-def command(name: str, *examples: str) -> Callable[[Callable[..., None]], click.Command]:
-    """Declare a command. A usage error quotes the first example."""
-    return click.command(name, cls=Command, examples=examples, context_settings=CONTEXT_SETTINGS)
+def command(name: str, *examples: str, implied: str = "") -> Callable[[Callable[..., None]], click.Command]:
+    """Declare a command. A usage error quotes the first example.
+
+    `implied` holds the letters of a Unix namesake's switches that are always in force here, and so are passed over.
+    """
+    return click.command(name, cls=Command, examples=examples, implied=implied, context_settings=CONTEXT_SETTINGS)
 
 
 def journal() -> Journal:

@@ -34,11 +34,18 @@ def history_command(patch: bool, follow: bool, limit: int, form: str, **selectio
     """Show who changed what, when and why, newest first.
 
     A note is followed through renames. The digits after a path are its version, for `read` and `restore`.
+    `--since last` alone is kept short, with one line for each note.
     """
     opened = journal()
     if follow:
         for entry in history.follow(opened.store, history.Selection(**selection), limit):
             _show(opened, [entry], patch, form)
+    is_limited = click.get_current_context().get_parameter_source("limit") != click.core.ParameterSource.DEFAULT
+    if history.Selection(**selection) == history.NEWS and form == "text" and not patch and not is_limited:
+        from mycelium.hosts import briefing
+
+        streams.lines(briefing.lines(opened))
+        return
     found = opened.history(**selection, limit=limit)
     _show(opened, found.entries, patch, form)
     if found.truncated:

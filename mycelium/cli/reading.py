@@ -10,6 +10,7 @@ from mycelium import render
 from mycelium.api import GREP_LIMIT, LIST_LIMIT, Journal
 from mycelium.cli import streams
 from mycelium.cli.command import command, complete_path, format_option, journal, limit_option, path_argument
+from mycelium.journal.errors import NotFound
 
 if TYPE_CHECKING:
     from mycelium.search.listing import Listing
@@ -30,7 +31,8 @@ def read_command(path: str, lines: str | None, version: str | None, form: str) -
     note = journal().read(path, version=version)
     content = note.content if lines is None else render.lines_between(note.content, lines)
     if note.content and not content:
-        streams.hint(f"{note.path} ends before those lines")
+        last = note.content.count(b"\n", 0, -1) + 1
+        streams.hint(f"{note.path} ends before those lines, at line {last:,}")
     if form == "json":
         streams.json(render.note_json(note, content))
     else:
@@ -46,7 +48,10 @@ def read_command(path: str, lines: str | None, version: str | None, form: str) -
 def ls_command(path: str, recursive: bool, long: bool, limit: int, form: str) -> None:
     """List notes and folders."""
     opened = journal()
-    _show(opened, opened.ls(path, recursive=recursive, limit=limit), long, form)
+    listing = opened.ls(path, recursive=recursive, limit=limit)
+    _show(opened, listing, long, form)
+    if path and not listing.paths:
+        streams.hint(render.NO_NOTES)
 
 
 @command("glob", "mycelium glob '*.md'", "mycelium glob '_activity/**/*.jsonl'")
@@ -71,8 +76,10 @@ def _show(opened: Journal, listing: Listing, long: bool, form: str) -> None:
         streams.lines(render.listing_lines(listing, details))
 
 
-@command("grep", "mycelium grep -i postgres --path notes", "mycelium grep --regex 'v[0-9]+' --path _activity")
-@click.argument("word", required=False, metavar="TEXT")
+@command(
+    "grep", "mycelium grep -i postgres --path notes", "mycelium grep --regex 'v[0-9]+' --path _activity", implied="nrRF"
+)
+@click.argument("word", nargs=-1, metavar="TEXT [PATH]")
 @click.option("--pattern", "-e", metavar="TEXT", help="The text to find, if it is not the argument.")
 @click.option(
     "--path", default="", metavar="P", shell_complete=complete_path, help="One folder or note; `_activity` is the log."
@@ -83,14 +90,21 @@ def _show(opened: Journal, listing: Listing, long: bool, form: str) -> None:
 @click.option("--file-type", default="", metavar="EXT", help="Only names that end in .EXT.")
 @click.option("--limit", type=int, default=GREP_LIMIT, metavar="N", help=f"At most N lines ({GREP_LIMIT}).")
 @format_option()
-def grep_command(word: str | None, pattern: str | None, form: str, **query: Any) -> None:
+def grep_command(word: tuple[str, ...], pattern: str | None, form: str, **query: Any) -> None:
     """Find the lines that hold some exact text."""
-    if word is not None and pattern is not None:
+    if word and pattern is not None:
         raise click.UsageError("give the text once; a folder goes in --path")
-    found = journal().grep(pattern or word or "", **query)
+    if len(word) + bool(query["path"]) > 2:
+        raise click.UsageError("give one path; text of several words goes in quotes")
+    pattern = word[0] if word else pattern or ""
+    query["path"] = word[1] if len(word) == 2 else query["path"]
+    try:
+        found = journal().grep(pattern, **query)
+    except NotFound as error:
+        raise NotFound(f"{error} (text of several words goes in quotes)") if len(word) == 2 else error from None
     if form == "json":
         streams.json(render.grep_json(found, context=bool(query["context"])))
     else:
         streams.lines(render.grep_lines(found, context=bool(query["context"])))
     if not found.matches and not query["path"].startswith("_"):
-        streams.hint(render.NO_MATCH)
+        streams.hint(render.no_match(pattern, regex=query["regex"]))

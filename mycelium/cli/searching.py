@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from mycelium import render
 from mycelium.api import SEARCH_LIMIT
 from mycelium.cli import streams
 from mycelium.cli.command import command, complete_path, format_option, journal, limit_option
@@ -28,4 +29,4 @@ def search_command(query: tuple[str, ...], form: str, **options: Any) -> None:
     else:
         streams.lines(found.lines())
     if not found.results:
-        streams.hint("nothing matches; try other words, or `grep` for exact text and punctuation")
+        streams.hint(render.NO_RESULTS)

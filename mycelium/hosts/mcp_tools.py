@@ -160,7 +160,7 @@ class Search(Tool):
     def run(self, journal: Journal) -> str:
         found = journal.search(**self._options())
         if not found.results:
-            journal.store.notify("nothing matches; try other words, or `grep` for exact text and punctuation")
+            journal.store.notify(render.NO_RESULTS)
         return as_json(found.as_json()) if self.format == "json" else _as_text(found.lines())
 
 

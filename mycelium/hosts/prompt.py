@@ -28,7 +28,7 @@ Everyday:
   ls [DIR] [--recursive] [--long]
   grep TEXT [-i] [--regex] [--path DIR]
 Occasional:
-  history [PATH] [--patch] [--since 7d|last]
+  history [PATH] [--patch] [--since 7d|last] [--agent ID]
   restore PATH [--version V]  undoes a change or rm
   mv SRC DST, rm PATH, glob PATTERN
 Metadata:

@@ -50,7 +50,9 @@ def parse_since(text: str) -> int:
         return moment
     age = parse_age(text)
     if age is None:
-        raise BadInput(f"{text!r} is not a time; use a date (2027-01-31), a time (2027-01-31T09:00Z) or an age (7d)")
+        raise BadInput(
+            f"{text[:80]!r} is not a time; use a date (2027-01-31), a time (2027-01-31T09:00Z) or an age (7d)"
+        )
     return max(0, now() - age)
 
 

@@ -37,6 +37,9 @@ class Selection(NamedTuple):
         )
 
 
+NEWS = Selection(since=LAST_VISIT)
+
+
 class History(NamedTuple):
     entries: list[Entry]  # newest first
     truncated: bool

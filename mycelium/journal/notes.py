@@ -60,8 +60,13 @@ def require(store: Store, path: NotePath) -> Note:
 
 
 def not_found(store: Store, path: NotePath) -> NotFound:
-    other = look_alike_of(store, path)
-    return NotFound(f"{path}: not found; " + (f"did you mean {other}?" if other else "see `mycelium ls --recursive`"))
+    from mycelium.journal import missing
+
+    return NotFound(f"{path}: not found; {missing.next_step(store, path)}")
+
+
+def is_there(store: Store, path: NotePath) -> bool:
+    return os.path.isfile(store.at(path))
 
 
 def is_folder(store: Store, path: NotePath) -> bool:

@@ -47,6 +47,11 @@ def trail(log: LogView, path: str) -> Iterator[Entry]:
         advance(name, rest)
 
 
+def last_change_onward(log: LogView, path: str) -> Entry | None:
+    """The last change to the note that was at this path, wherever it has moved since."""
+    return next((entry for entry in trail(log, path) if entry.topic == entries.CHANGE), None)
+
+
 def _onward(log: LogView, path: str) -> list[Entry]:
     """What happened to a note after it last left this path."""
     found: list[Entry] = []
@@ -90,8 +95,11 @@ def previous(store: Store, note: Note) -> Note:
             if _arrives(entry, name):
                 name, rest = entry.source, _before(log, entry.source, entry)
 
+    def is_blanked_to_present(version: str) -> bool:
+        return note.exists and bool(versions.stand_in(store, version)) and versions.get(store, version) == note.content
+
     def find(log: LogView) -> str | None:
-        latest = next((version for _, version in walk(log)), None)
+        latest = next((version for _, version in walk(log) if not is_blanked_to_present(version)), None)
         if latest and versions.get(store, latest) is None and os.path.isdir(store.at(_SYNC_STATE)):
             # A sync logs steps that were never here. What it replaced is the last version that was.
             made = (version for entry, version in walk(log) if version == entry.text("version"))

@@ -1,14 +1,16 @@
 """Path rules, with no disk involved. A path is parsed once; only its canonical form is used or logged."""
 
+import os
 import posixpath
 from typing import NewType
 
 from mycelium.journal import limits
 from mycelium.journal.errors import BadInput, Refused
-from mycelium.journal.text import nfc
+from mycelium.journal.text import clip, nfc
 
 NotePath = NewType("NotePath", str)
 ROOT = NotePath("")
+_LONGEST_CHARS = 4096  # no system opens a longer path
 
 
 def canonical(typed: str) -> NotePath | None:
@@ -23,7 +25,15 @@ def parse_place(typed: str) -> NotePath:
     """A note, a folder or the journal itself."""
     path = canonical(typed)
     if path is None:
-        raise BadInput(f"{typed}: a path must be relative to the journal and stay inside it, as in notes/db.md")
+        shown = clip(typed, 300)
+        raise BadInput(f"{shown}: a path must be relative to the journal and stay inside it, as in notes/db.md")
+    if len(path) > _LONGEST_CHARS:
+        raise BadInput(f"the path is too long: {clip(typed, 80)}")
+    if not path.isascii():
+        try:
+            os.fsencode(path)
+        except UnicodeEncodeError:
+            raise BadInput(f"the path {clip(typed, 80)!r} is not valid UTF-8") from None
     return path
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from mycelium.journal import checkout, disk, locate, userconfig
+from mycelium.journal import checkout, disk, locate, paths, userconfig
 from mycelium.journal.errors import Refused, StorageError
 from mycelium.journal.identity import Identity
 from mycelium.journal.locate import APPROVAL_KEY, APPROVAL_TOKEN, PROJECT_JOURNAL, Location
@@ -41,9 +41,11 @@ def for_session(folder: str, install_scope: str, notify: Notify) -> Location:
     found = locate.find(folder)
     if found.scope == "mount":
         return found
-    has_none = found.scope == "global" and not found.passed_over
+    # A journal in the home folder would take the global one's place for every project below it.
+    holds_home = paths.is_within(os.path.realpath(os.path.expanduser("~")), os.path.realpath(folder).rstrip("/"))
+    needs_one = found.scope == "global" and not found.passed_over and not holds_home
     try:
-        if install_scope == "project" or (install_scope == "temporary" and has_none):
+        if install_scope == "project" or (install_scope == "temporary" and needs_one):
             return Location(approve(home_for(folder)), "project")
         if found.scope == "project":
             keep_out_of_git(found.path)  # the project may have become a repository since

@@ -11,6 +11,7 @@ from markupsafe import Markup
 _MARKDOWN_NAMES = (".md", ".markdown", ".mdx")
 _OUTSIDE = ("http://", "https://", "mailto:")
 _PAGE_HEADING_LEVELS = 2
+_MOST_GROWTH = 15
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
@@ -28,6 +29,8 @@ def render(path: str, body: str, anchors: Mapping[str, str]) -> Markup:
         for child in token.children or ():
             _disarm(child, path, anchors)
     html = Markup(_markdown.renderer.render(tokens, _markdown.options, {}))
+    if len(html) > _MOST_GROWTH * (len(body) + 100):  # as when one long link is referred to a thousand times
+        return Markup("<pre>{}</pre>").format(body)
     return Markup("<pre>{}</pre>").format(front[4:]) + html if closed else html
 
 

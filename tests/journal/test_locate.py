@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from mycelium.journal.locate import PROJECT_JOURNAL
+from mycelium.journal.project import for_session
 from tests.support.cli import Cli
 from tests.support.server import serving
 
@@ -98,3 +100,9 @@ def test_a_planted_link_gets_no_journal(project, tmp_path):
     with serving(project, "--scope", "temporary") as server:
         assert (server.ready["scope"], "symlink" in server.ready["notices"][0]) == ("global", True)
     assert list((tmp_path / "target").iterdir()) == []
+
+
+def test_a_trial_run_in_the_home_folder_keeps_the_global_journal(home):
+    assert for_session(str(home), "temporary", print).scope == "global"
+    (home / "app").mkdir()
+    assert for_session(str(home / "app"), "temporary", print).path == f"{home}/app/{PROJECT_JOURNAL}"

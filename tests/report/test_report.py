@@ -106,3 +106,9 @@ def test_open_hands_the_page_to_the_users_browser(cli, journal, tmp_path):
     opener.chmod(0o700)
     page = report(cli.with_env(BROWSER=str(opener)), "--open")
     assert (tmp_path / "opened").read_text() == page.as_uri() + "\n"
+
+
+def test_a_note_cannot_swell_the_page(journal, tmp_path):
+    journal.write("links.md", "[a]: https://example.com/" + "x" * 10_000 + "\n\n" + "[a] " * 3000)
+    journal.report(output=tmp_path / "page.html")
+    assert (tmp_path / "page.html").stat().st_size < 100_000
