@@ -48,10 +48,7 @@ def read_command(path: str, lines: str | None, version: str | None, form: str) -
 def ls_command(path: str, recursive: bool, long: bool, limit: int, form: str) -> None:
     """List notes and folders."""
     opened = journal()
-    listing = opened.ls(path, recursive=recursive, limit=limit)
-    _show(opened, listing, long, form)
-    if path and not listing.paths:
-        streams.hint(render.NO_NOTES)
+    _show(opened, opened.ls(path, recursive=recursive, limit=limit), path, long, form)
 
 
 @command("glob", "mycelium glob '*.md'", "mycelium glob '_activity/**/*.jsonl'")
@@ -63,17 +60,20 @@ def glob_command(pattern: str, long: bool, limit: int, form: str) -> None:
     """List the notes that match a pattern.
 
     A pattern without `/` matches names at any depth. `*` and `?` stop at `/`; `**` crosses folders.
+    `[^a]` is any character but `a`; braces and `!` stand for themselves.
     """
     opened = journal()
-    _show(opened, opened.glob(pattern, limit=limit), long, form)
+    _show(opened, opened.glob(pattern, limit=limit), pattern, long, form)
 
 
-def _show(opened: Journal, listing: Listing, long: bool, form: str) -> None:
+def _show(opened: Journal, listing: Listing, wanted: str, long: bool, form: str) -> None:
     details = opened.details(listing) if long else None
     if form == "json":
         streams.json(render.listing_json(listing, details))
     else:
         streams.lines(render.listing_lines(listing, details))
+    if wanted and not listing.paths:
+        streams.hint(render.NO_NOTES)
 
 
 @command(

@@ -48,8 +48,4 @@ def _changed_before(journal: Journal, news: list[Entry]) -> list[str]:
 
 
 def _fitting(items: list[str], room: int) -> list[str]:
-    for count, item in enumerate(items):
-        room -= len(item.encode()) + 2
-        if room < 0:
-            return items[:count]
-    return items
+    return text.fitting(items, room, lambda item: len(item.encode()))

@@ -84,11 +84,7 @@ def _entry(event: Event) -> str:
 
 def _fit(items: list[str], room: int) -> list[str]:
     """The first items that fit. A host in JavaScript counts an emoji as two characters."""
-    for count, item in enumerate(items):
-        room -= len(item.encode("utf-16-le")) // 2 + 2
-        if room < 0:
-            return items[:count]
-    return items
+    return text.fitting(items, room, lambda item: len(item.encode("utf-16-le")) // 2)
 
 
 def _inert(value: str, width: int) -> str:

@@ -72,6 +72,8 @@ def _respaced(folded: str, needle: str) -> str:
     """Point at text that differs from `needle` only in white space, which the eye does not see."""
     import re2
 
+    if "\\n" in needle and needle.replace("\\n", "\n") in folded:
+        return r"\n was taken as two characters, so give real line breaks, in --new too"
     if not needle.strip() or len(needle) > _COMPARED_CHARS:
         return ""
     content = folded.encode()

@@ -20,7 +20,7 @@ class Recorded(NamedTuple):
 def record(store: Store, kind: str, terms: Terms, target: str, supersedes: str, definition: str) -> Recorded:
     """Without `supersedes`, an entry replaces the active one of the same kind and target."""
     _check_kind(kind)
-    _check_terms(terms)
+    _check_terms(terms, "it holds the rule, lesson or question itself")
     for what, value, limit in (
         ("--target", target, limits.LABEL_BYTES),
         ("--kind-definition", definition, limits.RATIONALE_BYTES),
@@ -53,7 +53,7 @@ def record(store: Store, kind: str, terms: Terms, target: str, supersedes: str, 
 
 def retire(store: Store, retired_id: str, terms: Terms) -> Recorded:
     """End an entry without putting another in its place."""
-    _check_terms(terms)
+    _check_terms(terms, "it says why the entry ends")
     with transaction.begin(store) as current:
         known = evolution.load(store)
         event = _require(known, "--retire", retired_id)
@@ -71,9 +71,9 @@ def _check_kind(kind: str) -> None:
         raise Refused(f"kinds that start with '_' are reserved; choose another name than {kind!r}")
 
 
-def _check_terms(terms: Terms) -> None:
+def _check_terms(terms: Terms, use: str) -> None:
     if not terms.rationale:
-        raise Refused("--rationale is required; it holds the rule, lesson or question itself")
+        raise Refused(f"--rationale is required; {use}")
     terms.check()
 
 

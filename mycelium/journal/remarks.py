@@ -5,10 +5,12 @@ from typing import Any
 
 import orjson
 
-from mycelium.journal import entries, limits, paths, transaction
+from mycelium.journal import entries, limits, notes, paths, transaction
 from mycelium.journal.errors import BadInput, Refused
 from mycelium.journal.store import Store
 from mycelium.journal.terms import Terms
+
+_VERDICTS = ("outdated", "helpful")
 
 
 def prepare(op: str, path: str, payload: bytes | None, terms: Terms) -> dict[str, Any]:
@@ -38,3 +40,6 @@ def log(store: Store, prepared: Sequence[dict[str, Any]]) -> None:
     """Durably log entries from `prepare`, with one sync for all."""
     with transaction.begin(store) as current:
         current.log([entries.compose(current.now(), store.identity, fields) for fields in prepared])
+    for fields in prepared:
+        if fields["op"] in _VERDICTS and not notes.is_there(store, paths.canonical(fields["path"]) or paths.ROOT):
+            store.notify(f"logged, but `{fields['op']}` counts in search only when --path names a note")

@@ -51,6 +51,8 @@ class Terms(NamedTuple):
         is_stale = error == "conflict"
         if is_stale:
             envelope["expected_version"] = self.expected_version
+            if note.version.startswith(self.expected_version or ""):
+                envelope["hint"] = "the expected version is cut short; give all of current_version"
         if self.include_current_content and note.content and text.decode(note.content) is not None:
             envelope["current_content"] = note.content.decode()
         if self.rationale:

@@ -1,6 +1,7 @@
 """Notes are bytes. This is the one place that says when they are text, and which texts count as the same."""
 
 import re
+from collections.abc import Callable
 
 BOM = "\ufeff"
 _SHORT_CHARS = 256
@@ -72,6 +73,15 @@ def clip(text: str, width: int) -> str:
 def summary(text: str, width: int) -> str:
     """Free text as one short line."""
     return clip(escape_controls(" ".join(text[: width * 8].split())), width)
+
+
+def fitting(items: list[str], room: int, size: Callable[[str], int]) -> list[str]:
+    """The first items that fit, with two more for what parts each from the next."""
+    for number, item in enumerate(items):
+        room -= size(item) + 2
+        if room < 0:
+            return items[:number]
+    return items
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

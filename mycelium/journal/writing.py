@@ -61,14 +61,16 @@ def _merge(current: Transaction, note: Note, content: bytes, terms: Terms) -> by
     merged = merging.merge(base, note.content, content) if base is not None and note.exists else None
     if merged is None:
         conflict = terms.conflict(current, "write", note)
-        conflict.envelope["not_merged"] = _why_not_merged(base, note, content)
+        conflict.envelope["not_merged"] = _why_not_merged(terms, base, note, content)
         raise conflict
     return merged
 
 
-def _why_not_merged(base: bytes | None, note: Note, content: bytes) -> str:
+def _why_not_merged(terms: Terms, base: bytes | None, note: Note, content: bytes) -> str:
     if not note.exists:
         return "the note was removed"
+    if terms.expected_version == notes.ABSENT:
+        return "the note was created meanwhile"
     if base is None:
         return "the expected version is not stored here"
     is_text = all(text.decode(side) is not None for side in (base, note.content, content))

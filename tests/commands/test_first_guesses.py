@@ -79,6 +79,17 @@ def test_a_failed_merge_names_its_cause(cli, journal):
     journal.append("a.md", "three")
     failed = cli("write", "a.md", "--merge", "--expected-version", base, stdin=b"caf\xe9\ntwo\n", code=64)
     assert failed.json["not_merged"] == "one side is not UTF-8 text"
+    failed = cli("write", "a.md", "--merge", "--expected-version", "sha256:absent", stdin="new", code=64)
+    assert failed.json["not_merged"] == "the note was created meanwhile"
+
+
+def test_near_misses_are_named(cli, journal):
+    version = journal.write("a.md", "one\ntwo\n").version
+    assert "cut short" in cli("rm", "a.md", "--expected-version", version[:19], code=64).json["hint"]
+    assert "real line breaks" in cli("edit", "a.md", "--old", r"one\ntwo", "--new", "", code=1).err
+    assert "why the entry ends" in cli("evolve", "--retire", "x", code=65).err
+    assert "no note matches" in cli("glob", "*.{md,txt}").err
+    assert [bool(cli("log", "outdated", "--path", name).err) for name in ("a", "a.md")] == [True, False]
 
 
 def test_history_names_the_entry_that_was_ended(cli, journal):
