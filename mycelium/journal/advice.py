@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from mycelium.journal import clock, disk, external, feedback, logindex, notes, paths, seed, text
-from mycelium.journal.store import Store
+from mycelium.journal.store import Store, silent
 
 KINDS = ("outdated", "broken_link", "oversized", "stale")
 STALE_DAYS = 180
@@ -37,7 +37,7 @@ class Finding(NamedTuple):
 def findings(store: Store) -> list[Finding]:
     """By kind, the most pressing first, and then by path."""
     last_changes, verdicts = logindex.consult(store, lambda log: (log.last_changes(), feedback.standing(store, log)))
-    files = dict(notes.walk(store, passed_over=lambda path, reason: None))
+    files = dict(notes.walk(store, passed_over=silent))
     names = {ending for path in files for ending in _endings(path)}
     found: list[Finding] = []
     now = clock.now()

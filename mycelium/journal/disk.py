@@ -183,6 +183,11 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
+def bytes_in(folder: str) -> int:
+    found = (lstat(f"{folder}/{name}") for name in names_in(folder))
+    return sum(file.st_size for file in found if file)
+
+
 def _write_all(descriptor: int, content: bytes) -> None:
     rest = memoryview(content)
     while rest:

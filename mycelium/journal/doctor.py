@@ -68,15 +68,14 @@ def check(store: Store) -> Checkup:
     logs = activity.files(store)
     log_entries = sum(_count_entries(store, file, notices) for file in sorted(logs))
     if missing := _missing(store, files):
-        detail = f"{missing:,} that the log names are not stored here (written by the Go tool or elsewhere, or dropped)"
+        detail = f"{missing:,} that the log names were pruned, forgotten, or written by the Go tool or elsewhere"
         notices.append(Finding("missing_versions", VERSIONS, detail))
     for name in disk.names_in(store.resolve(SET_ASIDE)):
         notices.append(Finding("set_aside", f"{SET_ASIDE}/{name}", "recovery could not settle it; delete it once read"))
     log_bytes = sum(found.st_size for found in logs.values())
     stored = sum(map(_is_stored, files.values()))
-    size = Size(
-        len(note_sizes), sum(note_sizes), log_entries, log_bytes, stored, _bytes(store, VERSIONS), _bytes(store, INDEX)
-    )
+    version_bytes, index_bytes = (disk.bytes_in(store.resolve(folder)) for folder in (VERSIONS, INDEX))
+    size = Size(len(note_sizes), sum(note_sizes), log_entries, log_bytes, stored, version_bytes, index_bytes)
     return Checkup(size, problems, notices)
 
 
@@ -187,8 +186,3 @@ def _count_entries(store: Store, file: str, notices: list[Finding]) -> int:
 def _numbered_lines(store: Store, file: str) -> Iterator[tuple[int, bytes]]:
     with suppress(FileNotFoundError):
         yield from enumerate(activity.lines(store, file), 1)
-
-
-def _bytes(store: Store, folder: str) -> int:
-    found = (disk.lstat(store.at(f"{folder}/{name}")) for name in disk.names_in(store.resolve(folder)))
-    return sum(file.st_size for file in found if file)

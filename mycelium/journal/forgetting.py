@@ -10,7 +10,7 @@ from mycelium.journal.errors import MyceliumError, NotFound
 from mycelium.journal.paths import NotePath
 from mycelium.journal.prune import with_stand_ins
 from mycelium.journal.rewrite import Rewrite
-from mycelium.journal.store import Store
+from mycelium.journal.store import Store, silent
 from mycelium.journal.terms import Terms
 
 # Backups and swap files, as Vim, Emacs, Kate and JetBrains name them.
@@ -92,11 +92,7 @@ def _plan(plan: Rewrite, path: NotePath, recursive: bool, terms: Terms) -> Erase
 def _editors_copies(store: Store, path: str) -> list[str]:
     folder, name = posixpath.split(path)
     copies = (paths.join(folder, form.format(name)) for form in _EDITORS_COPIES)
-    return [copy for copy in copies if os.path.isfile(store.at(copy)) and not _is_linked(store, copy)]
-
-
-def _is_linked(store: Store, path: str) -> bool:
-    return os.path.realpath(store.at(path)) != store.at(path)
+    return [copy for copy in copies if os.path.isfile(file := store.at(copy)) and os.path.realpath(file) == file]
 
 
 def _lives(changes: list[Entry]) -> dict[str, _Life]:
@@ -118,7 +114,7 @@ def _lives(changes: list[Entry]) -> dict[str, _Life]:
 
 def _present(store: Store, path: NotePath) -> dict[str, str]:
     """The version of every note on disk, logged or not, and of every file at or below the path."""
-    others = (name for name, _ in notes.walk(store, passed_over=lambda name, reason: None) if external.is_note(name))
+    others = (name for name, _ in notes.walk(store, passed_over=silent) if external.is_note(name))
     found = {note.path: note.version for note in external.load_all(store, others)}
     inside = [name for name, _ in notes.walk(store, path, hidden=True)] if notes.is_folder(store, path) else [path]
     found |= {name: notes.load(store, paths.parse_removable(name)).version for name in inside}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mycelium.journal import clock, disk, entries, external, logindex, notes, past, reserve, transaction, versions
 from mycelium.journal.errors import BadInput
-from mycelium.journal.store import VERSIONS, Store
+from mycelium.journal.store import VERSIONS, Store, silent
 from mycelium.journal.transaction import Transaction
 
 
@@ -29,12 +29,15 @@ def prune(store: Store, age: str) -> Pruned:
             files = versions.files(store)
             doomed = _unused_since(store, before, files)
             if doomed and not begun:  # the second try on a full disk goes on with what the first has logged
-                size = _size(store)
+                size = disk.bytes_in(store.at(VERSIONS))
                 _log(current, before, len(doomed))
                 begun.append((len(doomed), size))
             _delete(store, doomed, files)
             reserve.replenish(store)
-            return Pruned(begun[0][0], max(0, begun[0][1] - _size(store))) if begun else Pruned(0, 0)
+            if not begun:
+                return Pruned(0, 0)
+            count, size = begun[0]
+            return Pruned(count, max(0, size - disk.bytes_in(store.at(VERSIONS))))
 
     return reserve.drawn_on(store, attempt)
 
@@ -45,7 +48,7 @@ def _unused_since(store: Store, before: int, files: dict[str, list[str]]) -> set
     needed = {version for entry in changes if entry.moment >= before for version in past.versions_in(entry)}
     # What the log last says of a note may be all that is left of it after a raw `rm`.
     needed.update(entry.version_at(path) for path, entry in last.items())
-    present = (path for path, _ in notes.walk(store, passed_over=lambda path, reason: None))
+    present = (path for path, _ in notes.walk(store, passed_over=silent))
     needed.update(note.version for note in external.load_all(store, filter(external.is_note, present)))
     stand_ins = with_stand_ins(store, named, files)
     for version in files.keys() - stand_ins:
@@ -95,8 +98,3 @@ def _delete(store: Store, doomed: set[str], files: dict[str, list[str]]) -> None
         disk.sync_folders([store.at(VERSIONS)])
         for version in free:
             bases.pop(version, None)
-
-
-def _size(store: Store) -> int:
-    with os.scandir(store.at(VERSIONS)) as listing:
-        return sum(file.stat(follow_symlinks=False).st_size for file in listing)

@@ -17,12 +17,16 @@ _LEAST_BYTES = 16 << 10
 
 
 def replenish(store: Store) -> None:
-    """Call it under the lock. A failure costs nothing that was asked for, so it is not reported."""
+    """Call it under the lock. A failure costs nothing that was asked for, so it is not reported.
+
+    It takes up to half of what is free, since whatever filled the disk is likely to take the rest.
+    """
     with suppress(OSError):
-        if not disk.lstat(store.at(RESERVE)):
+        found = disk.lstat(store.at(RESERVE))
+        if (held := found.st_size if found else 0) < _MOST_BYTES:
             volume = os.statvfs(store.root)
-            size = min(_MOST_BYTES, volume.f_bavail * volume.f_frsize // 8)
-            if size >= _LEAST_BYTES:
+            size = min(_MOST_BYTES, volume.f_bavail * volume.f_frsize // 2)
+            if size >= held + _LEAST_BYTES or size == _MOST_BYTES:
                 staged = store.staging_path()
                 disk.create([disk.NewFile(staged, os.urandom(size))])  # zeros take no room if the disk compresses
                 disk.rename(staged, store.at(RESERVE))

@@ -43,9 +43,6 @@ class Store:
         self.notify = notify
         self.lock_timeout = lock_timeout
 
-    def acting_as(self, identity: Identity) -> "Store":
-        return Store(self.root, identity, self.notify, self.lock_timeout)
-
     def at(self, path: str) -> str:
         """The absolute form of a path that is known to hold no symlink."""
         return f"{self.root}/{path}" if path else self.root

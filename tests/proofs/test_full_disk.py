@@ -73,3 +73,16 @@ def test_33_a_folder_with_more_records_than_fit_stays_whole_and_can_go_note_by_n
         for number in range(3):
             disk.cli("rm", f"many/{number}.md")
         assert [entry["op"] for entry in logged(disk.mount)].count("rm") == 3
+
+
+def test_there_is_still_a_way_out_when_the_disk_fills_again(cli: Cli) -> None:
+    with small_disk(cli, 2048) as disk:
+        for name in "abc":
+            disk.cli("write", f"{name}.md", stdin=name)
+        for command in (["rm", "a.md"], ["rm", "b.md"], ["forget", "c.md", "--yes"]):
+            disk.fill()
+            disk.cli(*command)
+        reserve = disk.mount / "_local/.reserve"
+        disk.free()
+        disk.cli("write", "d.md", stdin="d")
+        assert reserve.stat().st_size == 128 << 10
