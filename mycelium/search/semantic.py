@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from itertools import takewhile
 
 import numpy as np
 
@@ -25,23 +26,30 @@ _SOURCE = f"JOIN sources ON sources.id = {{}} >> {SECTION_BITS}"
 def fuse(database: Database, model: Model, query: str, finder: Finder, limit: int) -> list[Candidate]:
     """The finder's candidates and the nearest in meaning, each scored by both."""
     wanted, layout = model.embed(query), _layout(model)
-    nearest: dict[int, tuple[float, int]] = {}
-    rows = []
-    select = f"SELECT section, name, modified, vectors FROM vectors {_SOURCE.format('section')} WHERE model = ?"
-    for section, key, modified, blob in database.sql.execute(select, (model.key,)):
+
+    def nearest(blob: bytes) -> tuple[float, int]:
+        """The similarity and offset of a section's best passage."""
         passages = np.frombuffer(blob, layout)
-        if len(passages):
-            similarities = passages["vector"].astype(np.float32) @ wanted * passages["scale"]
-            best = int(similarities.argmax())
-            nearest[section] = (float(similarities[best]), int(passages["offset"][best]))
-            if nearest[section][0] >= _LEAST_SIMILARITY:
-                rows.append((section, key, modified))
-    rows.sort(key=lambda row: (-nearest[row[0]][0], row[1], row[0]))
+        if not len(passages):
+            return 0.0, 0
+        similarities = passages["vector"].astype(np.float32) @ wanted * passages["scale"]
+        best = int(similarities.argmax())
+        return float(similarities[best]), int(passages["offset"][best])
+
+    # SQLite sorts these in a fraction of the memory that Python would need.
+    database.sql.create_function("similarity", 1, lambda blob: nearest(blob)[0])
+    ranked = database.sql.execute(
+        f"SELECT section, name, modified, similarity(vectors) AS near FROM vectors {_SOURCE.format('section')} "
+        "WHERE model = ? ORDER BY near DESC, name, section",
+        (model.key,),
+    )
+    rows = (row[:3] for row in takewhile(lambda row: row[3] >= _LEAST_SIMILARITY, ranked))
     found = {candidate.section: candidate for candidate in finder.find(limit)}
     found |= {row[0]: finder.weigh(*row) for row in finder.within_scope(rows, limit) if row[0] not in found}
     fused = []
     for section, candidate in found.items():
-        similarity, offset = nearest.get(section, (0.0, 0))
+        held = database.sql.execute("SELECT vectors FROM vectors WHERE section = ? AND model = ?", (section, model.key))
+        similarity, offset = nearest((held.fetchone() or [b""])[0])
         by_words, by_meaning = candidate.score / (finder.full_weight or 1), _MEANING * max(0.0, similarity)
         if candidate.held.keys() <= finder.guessed:
             by_words *= _GUESS
@@ -52,24 +60,35 @@ def fuse(database: Database, model: Model, query: str, finder: Finder, limit: in
 
 def embed_missing(database: Database, sources: Sources, model: Model, finder: Finder, progress: Progress) -> None:
     """Embed the sections in scope that lack vectors. It saves as it goes, and holds no lock while the model runs."""
-    select = (
-        "SELECT sections.rowid, name, modified, start, size, line, checksum "
-        f"FROM sections {_SOURCE.format('sections.rowid')} "
-        "WHERE sections.rowid NOT IN (SELECT section FROM vectors WHERE model = ?)"
+    # Counted by note, which spares reading the sections themselves.
+    lacking = database.sql.execute(
+        "SELECT id, name, modified, parts FROM sources WHERE parts > (SELECT count(*) FROM vectors "
+        f"WHERE section >= id << {SECTION_BITS} AND section < (id + 1) << {SECTION_BITS} AND model = ?)",
+        (model.key,),
     )
     missing = [
-        (section, name, Place(*place))
-        for section, key, modified, *place in database.sql.execute(select, (model.key,))
-        if finder.admits(name := os.fsdecode(key), modified)
+        section
+        for number, key, modified, parts in lacking
+        if finder.admits(os.fsdecode(key), modified)
+        for section in range(number << SECTION_BITS, (number << SECTION_BITS) + parts)
     ]
     if not missing:
         return
     with database.changing():  # finds out before the long work whether it can be saved
         database.sql.execute("DELETE FROM vectors WHERE model != ?", (model.key,))
     unsaved, saved_at = [], time.monotonic()
-    for done, (section, name, place) in enumerate(missing, 1):
+    select = (
+        f"SELECT name, start, size, line, checksum FROM sections {_SOURCE.format('sections.rowid')} "
+        "WHERE sections.rowid = ?1 AND NOT EXISTS (SELECT 1 FROM vectors WHERE section = ?1 AND model = ?2)"
+    )
+    for done, section in enumerate(missing, 1):
         progress(done - 1, len(missing))
-        unsaved.append((section, model.key, _vectors(sources, model, name, place), place.checksum))
+        database.begin_reading()
+        rows = database.sql.execute(select, (section, model.key)).fetchall()  # none if a parallel search did it
+        database.sql.rollback()
+        for key, *where in rows:
+            place = Place(*where)
+            unsaved.append((section, model.key, _vectors(sources, model, os.fsdecode(key), place), place.checksum))
         if done == len(missing) or time.monotonic() > saved_at + _SAVE_EVERY_SECONDS:
             with database.changing():
                 database.sql.executemany(

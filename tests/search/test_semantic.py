@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,7 @@ def test_vectors_are_cached_and_follow_the_notes(journal: Journal, mount: Path) 
     index_of(mount).unlink()
     assert journal.search("baking bread", semantic=True) == first
     put(mount, {"three.md": "Taxes are due in April.", "two.md": "Sourdough loaves need a hot oven."})
+    time.sleep(0.05)  # until their stamps are trusted
     assert found(journal, "baking bread", semantic=True)[0] == "two.md"
     assert "two.md" not in found(journal, "baking bread", semantic=True, path="one.md")
     steps: list[int] = []
@@ -82,3 +84,18 @@ def test_a_model_that_cannot_be_loaded_is_a_failure(cli: Cli, mount: Path, tmp_p
     done = cli.with_env(MYCELIUM_EMBEDDING_MODEL=model, HF_HUB_OFFLINE="1")("search", "dog", "--semantic", code=1)
     assert done.out == ""
     assert done.err.split("\n")[-2].startswith(f"mycelium search: cannot load the model {model}: ")
+
+
+@pytest.mark.slow
+def test_of_a_long_note_only_the_changed_end_is_embedded_again(
+    journal: Journal, mount: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    from mycelium.search import embedding
+
+    put(mount, {"long.md": "Invoices go out on the first of each month.\n" * 600})
+    journal.search("dog", semantic=True)
+    journal.append("long.md", "\nMy puppy chews shoes and barks at night.")
+    embedded, embed = [], embedding.Model.embed
+    monkeypatch.setattr(embedding.Model, "embed", lambda model, text: embedded.append(text) or embed(model, text))
+    assert "puppy" in journal.search("misbehaving dog", semantic=True).results[0].text
+    assert sum(map(len, embedded)) < 4000
