@@ -70,11 +70,17 @@ def _essence(content: bytes, secret: Secret) -> bytes:
 
 
 def refuse(what: str, content: bytes, before: bytes = b"") -> None:
+    content, before = _narrowed(content), _narrowed(before)
     if secret := find_new(content, before):
         raise Refused(
             f"line {secret.line_in(content)} of {what} holds {secret.kind}; "
             "note where it is kept instead, or pass --allow-secret"
         )
+
+
+def _narrowed(content: bytes) -> bytes:
+    """Credentials are ASCII, which UTF-16 only pads with zeros."""
+    return content.replace(b"\0", b"") if content.startswith((b"\xff\xfe", b"\xfe\xff")) else content
 
 
 def blank(content: bytes, replacement: bytes = b"[credential removed]") -> bytes:

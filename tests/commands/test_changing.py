@@ -131,3 +131,7 @@ def test_a_write_that_is_stopped_midway_stores_nothing(cli, mount, sent, code):
     eventually(lambda: writer.poll() is not None)
     assert (writer.returncode, writer.stdout.read(), writer.stderr.read()) == (code, b"", b"")
     assert not (mount / "a.md").exists()
+
+
+def test_a_credential_in_a_utf16_file_is_refused(cli) -> None:
+    assert "line 2 " in cli("write", "wide.md", stdin=f"key:\n{TOKEN}\n".encode("utf-16"), code=65).err
