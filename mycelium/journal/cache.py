@@ -71,21 +71,15 @@ class File:
             sql.executescript("PRAGMA locking_mode = NORMAL; PRAGMA user_version")
 
     def discard(self) -> None:
-        """Unless another process has replaced it already."""
-        if self.status():
-            discard(self.path)
+        """Delete it if we may, unless another process has replaced it already."""
+        for suffix in ("-journal", "-wal", "-shm", "") if self.status() else ():
+            with suppress(OSError):
+                disk.remove(self.path + suffix)
 
 
 def _seals(found: os.stat_result) -> range:
     first, step = _FIRST_SEAL + hash((found.st_ino, found.st_size)) % _CHECKS * _SEAL_STEP, _CHECKS * _SEAL_STEP
     return range(first, first + _SEALS * step, step)
-
-
-def discard(path: str) -> None:
-    """Delete a damaged cache, if we may."""
-    for suffix in ("-journal", "-wal", "-shm", ""):
-        with suppress(OSError):
-            disk.remove(path + suffix)
 
 
 def stamp(found: os.stat_result) -> int:

@@ -78,13 +78,14 @@ def consult(store: Store, question: Callable[[LogView], T], *, recent_only: bool
         path = cache.location(store, _NAME, create=False) or _create_if_needed(store)
         if path is None:
             break
+        file = cache.File(path)
         try:
-            return _ask(store, path, question, recent_only)
+            return _ask(store, file, question, recent_only)
         except (sqlite3.Error, ValueError, TypeError) as error:  # the last two: garbage in a sound page
             if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
                 break
-            cache.discard(path)
-    return _ask(store, ":memory:", question, recent_only=False)
+            file.discard()
+    return _ask(store, None, question, recent_only=False)
 
 
 def _create_if_needed(store: Store) -> str | None:
@@ -92,14 +93,14 @@ def _create_if_needed(store: Store) -> str | None:
     return cache.location(store, _NAME, create=True) if size > _WORTH_SAVING_BYTES else None
 
 
-def _ask(store: Store, path: str, question: Callable[[LogView], T], recent_only: bool) -> T:
-    with closing(sqlite3.connect(path, timeout=0.5, isolation_level=None)) as database:
+def _ask(store: Store, file: cache.File | None, question: Callable[[LogView], T], recent_only: bool) -> T:
+    with closing(sqlite3.connect(file.path if file else ":memory:", timeout=0.5, isolation_level=None)) as database:
         # Without spilling, readers are shut out only while a save commits.
         database.executescript("PRAGMA temp_store = MEMORY; PRAGMA cache_spill = OFF; BEGIN")
-        refresh = Refresh(store, database, recent_only)
-        if path != ":memory:" and refresh.cost() > _WORTH_SAVING_BYTES:
+        refresh = Refresh(store, database, file, recent_only)
+        if file and refresh.cost() > _WORTH_SAVING_BYTES:
             database.execute("COMMIT")
-            refresh.try_saving()
+            refresh.try_saving(file)
             database.execute("BEGIN")
             refresh.compare()
         return question(LogView(database, refresh.fill_in()))

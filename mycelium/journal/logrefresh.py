@@ -34,9 +34,10 @@ class _Indexed(NamedTuple):
 class Refresh:
     """The difference between the index and the log's files, and the two ways to make it up."""
 
-    def __init__(self, store: Store, database: sqlite3.Connection, recent_only: bool) -> None:
+    def __init__(self, store: Store, database: sqlite3.Connection, file: cache.File | None, recent_only: bool) -> None:
         self._store = store
         self._database = database
+        self._file = file
         self._from_day = ""
         if recent_only and self._has_tables():
             (latest,) = database.execute("SELECT max(name) FROM files").fetchone()
@@ -46,7 +47,11 @@ class Refresh:
         self.compare()
 
     def _has_tables(self) -> bool:
-        return bool(self._database.execute("PRAGMA user_version").fetchone()[0])
+        """Each transaction asks this first, and so learns whether the file can be trusted."""
+        (version,) = self._database.execute("PRAGMA user_version").fetchone()
+        if self._file:
+            self._file.verify()
+        return bool(version)
 
     def compare(self) -> None:
         query, start = "SELECT name, stamp FROM files WHERE name >= ?", os.fsencode(self._from_day)
@@ -71,7 +76,7 @@ class Refresh:
             for name, indexed in self._stale.items()
         )
 
-    def try_saving(self) -> None:
+    def try_saving(self, file: cache.File) -> None:
         database = self._database
         try:
             database.executescript("PRAGMA busy_timeout = 0; BEGIN IMMEDIATE; PRAGMA busy_timeout = 100")
@@ -81,7 +86,7 @@ class Refresh:
                 database.execute("PRAGMA user_version = 1")
             self.compare()
             self._save()
-            database.execute("COMMIT")
+            file.commit(database)
         except sqlite3.OperationalError:  # busy, read-only or out of space
             database.rollback()
         database.execute("PRAGMA busy_timeout = 500")

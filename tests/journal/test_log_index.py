@@ -3,7 +3,9 @@
 import itertools
 import json
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -60,6 +62,12 @@ def test_it_sees_appended_lines_old_dated_files_and_rewrites(journal, mount, ind
 )
 def test_a_damaged_index_is_rebuilt(journal, index, damage):
     index.write_bytes(damage(index.read_bytes()))
+    assert lessons(journal) == {"one"}
+
+
+def test_rows_that_another_program_took_out_are_missed_by_no_answer(journal, index):
+    with closing(sqlite3.connect(index, isolation_level=None)) as sql:
+        sql.execute("DELETE FROM saved")
     assert lessons(journal) == {"one"}
 
 
