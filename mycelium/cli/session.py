@@ -12,7 +12,7 @@ from mycelium.cli.command import command, journal
 # What the agent's commands import on their way, which a warm call should find loaded.
 _WARM_MODULES = (
     *("journal.writing", "journal.moving", "journal.merging", "journal.evolving", "journal.remarks", "journal.payload"),
-    *("search.grep", "search.listing", "search.globs", "search.ranked"),
+    *("search.grep", "search.listing", "search.globs", "search.ranked", "hosts.briefing", "hosts.sandbox"),
 )
 
 

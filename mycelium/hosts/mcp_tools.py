@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from mycelium import render
 from mycelium.api import GREP_LIMIT, HISTORY_LIMIT, LIST_LIMIT, SEARCH_LIMIT, Journal
 from mycelium.hosts import checkup
+from mycelium.hosts import briefing
 from mycelium.journal import history, limits, text
 from mycelium.journal.errors import BadInput
 from mycelium.search.listing import Listing
@@ -138,7 +139,7 @@ class Grep(Tool):
     def run(self, journal: Journal) -> str:
         found = journal.grep(**self._options())
         if not found.matches and not self.path.startswith("_"):
-            journal.store.notify(render.NO_MATCH)
+            journal.store.notify(render.no_match(self.pattern, regex=self.regex))
         if self.format == "json":
             return as_json(render.grep_json(found, context=bool(self.context)))
         return _as_text(render.grep_lines(found, context=bool(self.context)))
@@ -209,6 +210,8 @@ class History(Tool):
     format: Format = "text"
 
     def run(self, journal: Journal) -> str:
+        if self.since == history.LAST_VISIT and self.model_dump(exclude_defaults=True).keys() == {"since"}:
+            return _as_text(briefing.lines(journal))
         found = journal.history(**self._options("patch", "all"), events=self.all)
         if found.truncated or not found.entries:
             journal.store.notify(render.OLDER_ENTRIES if found.truncated else render.NO_ENTRIES)

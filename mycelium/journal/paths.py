@@ -23,6 +23,8 @@ def canonical(typed: str) -> NotePath | None:
 
 def parse_place(typed: str) -> NotePath:
     """A note, a folder or the journal itself."""
+    if not isinstance(typed, str):
+        raise BadInput(f"a note's path is a str, relative to the journal, not a {type(typed).__name__}")
     path = canonical(typed)
     if path is None:
         shown = clip(typed, 300)

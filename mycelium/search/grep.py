@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from mycelium.journal import disk, limits, notes, paths, text
 from mycelium.journal.errors import BadInput, Refused
+from mycelium.journal.lines import Lines
 from mycelium.journal.paths import NotePath
 from mycelium.journal.store import ACTIVITY, Store
 
 _NAMED_AT_MOST = 10
+_MOST_CONTEXT = 200
 _OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _ONE_READ_BYTES = 120_000  # below the size from which malloc asks the kernel each time
 _BATCH_BYTES = 32 << 10
@@ -46,8 +48,8 @@ class Query(NamedTuple):
 def grep(store: Store, query: Query, limit: int) -> Matches:
     if not query.pattern:
         raise BadInput("the pattern is empty; give the text to find, as in `mycelium grep postgres`")
-    if limit < 1 or query.context < 0:
-        raise BadInput("--limit must be at least 1, and --context at least 0")
+    if limit < 1 or not 0 <= query.context <= _MOST_CONTEXT:
+        raise BadInput(f"--limit must be at least 1, and --context from 0 to {_MOST_CONTEXT}; `read` shows more")
     limits.check_text("the pattern", query.pattern, limits.RATIONALE_BYTES)
     skipped: list[str] = []
     found = list(islice(_search(store, query, skipped), min(limit, 2**62) + 1))
@@ -140,7 +142,7 @@ def _as_lines(content: bytes, in_log: bool) -> bytes:
 
 def _matches(path: str, content: bytes, find: Finder, context: int) -> Iterator[Match]:
     folded = content if content.isascii() else text.nfc(content.decode()).encode()
-    lines: list[bytes] = []  # as written; needed only for context, or where folding changed something
+    written: Lines | None = None  # needed only for context, or where folding changed something
     needs_lines = context or folded != content
     position, number = 0, 1
     while position < len(folded) and (at := find(folded, position)) >= 0:
@@ -151,10 +153,11 @@ def _matches(path: str, content: bytes, find: Finder, context: int) -> Iterator[
         number += folded.count(b"\n", position, start)
         column = len(folded[start:at].decode(errors="ignore"))
         if needs_lines:
-            lines = lines or content.removesuffix(b"\n").split(b"\n")
-            before = tuple(line.decode() for line in lines[max(0, number - 1 - context) : number - 1])
-            after = tuple(line.decode() for line in lines[number : number + context])
-            yield Match(path, number, lines[number - 1].decode(), column, before, after)
+            written = written or Lines(content.decode())
+            first = max(0, number - 1 - context)
+            shown = written.between(first, number + context).removesuffix("\n").split("\n")
+            own = number - 1 - first
+            yield Match(path, number, shown[own], column, tuple(shown[:own]), tuple(shown[own + 1 :]))
         else:
             yield Match(path, number, folded[start:end].decode(), column)
         position, number = end + 1, number + 1
