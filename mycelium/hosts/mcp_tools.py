@@ -11,8 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mycelium import render
 from mycelium.api import GREP_LIMIT, HISTORY_LIMIT, LIST_LIMIT, SEARCH_LIMIT, Journal
-from mycelium.hosts import checkup
-from mycelium.hosts import briefing
+from mycelium.hosts import briefing, checkup
 from mycelium.journal import history, limits, text
 from mycelium.journal.errors import BadInput
 from mycelium.search.listing import Listing
