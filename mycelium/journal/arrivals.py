@@ -4,6 +4,7 @@ Everything is staged in one folder, and a plan is then published there. From tha
 next finishes it, so no command sees a note without the entries that account for it.
 """
 
+import errno
 import hashlib
 import os
 import posixpath
@@ -13,12 +14,13 @@ from typing import NamedTuple
 import orjson
 
 from mycelium.journal import disk, limits, logunion, notes, paths, versions
-from mycelium.journal.errors import MyceliumError, StorageError
+from mycelium.journal.errors import DISK_FULL, MyceliumError, StorageError
 from mycelium.journal.notes import ABSENT, Note
 from mycelium.journal.paths import NotePath
 from mycelium.journal.store import ACTIVITY, ARRIVAL, LOCAL, Store
 
 _PLAN = f"{ARRIVAL}/plan.json"
+_DISK_TROUBLE = (*DISK_FULL, errno.EIO, errno.EROFS, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 _BUFFER_BYTES = 16 << 20
 # In the order in which they are carried out. The bookkeeping of the sync comes last.
 _KINDS = _VERSION, _REMOVE, _PUT, _LOG, _RECORD = "version", "remove", "put", "log", "record"
@@ -67,6 +69,10 @@ class Arrival:
 
     def log(self, file: str, lines: bytes) -> None:
         """Add the entries that a log file lacks."""
+        # Found out later, this would leave the notes in place without their entries.
+        nearest = next(filter(disk.lstat, [self._store.resolve(file), *self._store.folders_above(file)]))
+        if not os.access(nearest, os.W_OK):
+            raise MyceliumError(f"{nearest} is read-only, so nothing was received; make it writable and sync again")
         self._stage(_LOG, file, lines, mode=0o666)
 
     def record(self, path: str, content: bytes) -> None:
@@ -100,7 +106,10 @@ def finish(store: Store) -> None:
         if disk.lstat(store.resolve(_PLAN)):
             _carry_out(store)
     except (OSError, MyceliumError, ValueError, TypeError) as error:
-        # The journal must not be blocked. All that was replaced is stored, and the remote still has the rest.
+        if isinstance(error, OSError) and error.errno in _DISK_TROUBLE:
+            # It will pass. Without the plan, the notes that have landed would be taken for hand edits.
+            raise StorageError.of(error, "an interrupted sync is not finished, so nothing else was changed") from error
+        # Nothing else may block the journal. All that was replaced is stored, and the remote has the rest.
         cause = StorageError.of(error) if isinstance(error, OSError) else error
         store.notify(f"could not finish an interrupted sync ({cause}); run `mycelium sync` again")
     _clear(store)

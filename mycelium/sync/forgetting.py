@@ -3,10 +3,13 @@
 import os
 from collections.abc import Iterator
 
+import orjson
+
+from mycelium.journal import disk
 from mycelium.journal.blanking import Eraser
 from mycelium.journal.errors import MyceliumError
 from mycelium.journal.store import Store
-from mycelium.sync import address, status
+from mycelium.sync import address, rules, status
 from mycelium.sync import state as states
 from mycelium.sync.repository import Repository
 
@@ -28,9 +31,13 @@ def after_forget(store: Store, *, text: str | None, paths: list[str]) -> list[st
         state, repository = states.load(store), Repository(store)
         try:
             has_left = _holds(repository, [state.commit] if state.commit else [], text, paths)
-            may_have_left = has_left or _holds(repository, list(state.in_doubt), text, paths)
-        except MyceliumError:  # an earlier `forget` cleared the history, and no sync has fetched it since
+            # The log at the tip names every note that ever left, but of a text only the whole history could tell.
+            is_unknown = text is not None and repository.is_shallow()
+            may_have_left = has_left or is_unknown or _holds(repository, list(state.in_doubt), text, paths)
+        except MyceliumError:  # the history was cleared, and no sync has fetched it since
             has_left, may_have_left = any(path in state.base for path in paths), True
+        if may_have_left:
+            disk.replace(store.at(status.TIP_ONLY), b"")
         repository.discard()
         status.record_success(store)  # git's last words may have quoted it
     known = status.remote(store)
@@ -49,12 +56,16 @@ def _holds(repository: Repository, commits: list[str], text: str | None, paths: 
         return False
     if not repository.exists():
         raise MyceliumError("there is no history to look in")
-    files = _files_ever_in(repository, commits)
-    if text is None:
-        return not set(paths).isdisjoint(path for _, path in files)
-    eraser = Eraser(text)
+    files = list(_files_ever_in(repository, commits))
     with repository.reading() as blobs:
-        return any(eraser.finds(blobs.require(blob)) for blob in dict(files))
+        if text is not None:
+            eraser = Eraser(text)
+            return any(eraser.finds(blobs.require(blob)) for blob in dict(files))
+        if not set(paths).isdisjoint(path for _, path in files):
+            return True
+        logs = (blobs.require(blob) for blob, path in files if rules.is_log(path) and repository.is_shallow())
+        mentions = [b'"path":' + orjson.dumps(path) for path in paths]
+        return any(mention in log for log in logs for mention in mentions)
 
 
 def _files_ever_in(repository: Repository, commits: list[str]) -> Iterator[tuple[str, str]]:

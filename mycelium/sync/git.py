@@ -28,6 +28,7 @@ _OVERRULED = (
     "core.fsmonitor=false",
     "core.logAllRefUpdates=false",
     "core.compression=1",
+    "core.commitGraph=false",
     "maintenance.auto=false",
     "gc.autoDetach=false",
     "push.gpgSign=false",
@@ -60,6 +61,25 @@ class Git:
     def __init__(self, folder: str, remote: str = "") -> None:
         self.folder = folder
         self.remote = remote
+        self._settings: tuple[str, ...] = _OVERRULED
+
+    @contextmanager
+    def asking_once(self) -> Iterator[None]:
+        """A sync reaches the remote several times, so git keeps a typed password in memory until the block ends."""
+        if not (_has_terminal() and self.remote.startswith(("http://", "https://"))):
+            yield
+            return
+        import shlex
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as private:
+            socket = f"--socket={private}/s"
+            self._settings = (*_OVERRULED, f"credential.helper=cache --timeout=120 {shlex.quote(socket)}")
+            try:
+                yield
+            finally:
+                self._settings = _OVERRULED
+                self.succeeds("credential-cache", socket, "exit")
 
     def run(self, *arguments: str, stdin: IO[bytes] | None = None) -> bytes:
         code, out, said = self._complete(arguments, stdin)
@@ -97,7 +117,7 @@ class Git:
         reach: bool = False,
     ) -> Iterator[subprocess.Popen[bytes]]:
         """A running git, which ends with the block."""
-        command = ["git", f"--git-dir={self.folder}", *(word for setting in _OVERRULED for word in ("-c", setting))]
+        command = ["git", f"--git-dir={self.folder}", *(word for one in self._settings for word in ("-c", one))]
         if reach:
             command.append(f"--config-env=remote.{REMOTE}.url=MYCELIUM_REMOTE")
         # In a session of its own, ssh finds no terminal to prompt on, and can be ended together with git.
@@ -115,7 +135,7 @@ class Git:
         except FileNotFoundError as error:
             if error.filename != "git":
                 raise
-            raise MyceliumError("git is not on PATH; install git 2.32 or later to sync") from None
+            raise MyceliumError("git is not on PATH; install it to sync") from None
         with started:
             try:
                 yield started
@@ -143,7 +163,7 @@ class Git:
             found.pop("LD_LIBRARY_PATH", None)
             if original := found.pop("LD_LIBRARY_PATH_ORIG", None):
                 found["LD_LIBRARY_PATH"] = original
-        found |= {"LC_ALL": "C", "MYCELIUM_REMOTE": self.remote}
+        found |= {"LC_ALL": "C", "GIT_DEFAULT_REF_FORMAT": "files", "MYCELIUM_REMOTE": self.remote}
         if not reach or self._is_own_folder():
             found |= _NO_SETTINGS
         if not _has_terminal():

@@ -120,6 +120,6 @@ class Placer:
             raise Obstacle("both sides changed it, and its path is too long for a sibling; move it")
         if there != version:
             # A credential in the remote's text has been shared already.
-            allowed = is_theirs and next(secrets.find(content), None) is not None
+            allowed = is_theirs and next(secrets.find(rules.screened(content)), None) is not None
             self._put(sibling, content, {CONFLICT_OF: path, "allow_secret": allowed or None})
         self.conflicts.append(Conflict(path, sibling.path, why))

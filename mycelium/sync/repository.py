@@ -55,9 +55,9 @@ class Repository:
     def prepare(self) -> None:
         disk.remove(self._scratch)
         if not self.exists():
-            Git(self._scratch).run("init", "--quiet", "--bare", "--template=")
+            Git(self._scratch).run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
             disk.rename(self._scratch, self._folder)
-        for reference in (FETCHED, _PROPOSED, "packed-refs"):  # left by a git that was killed
+        for reference in (FETCHED, _PROPOSED, "packed-refs", "shallow"):  # left by a git that was killed
             disk.remove(f"{self._folder}/{reference}.lock")
 
     def discard(self) -> None:
@@ -73,12 +73,28 @@ class Repository:
     def tidy(self) -> None:
         self.git.succeeds("gc", "--auto", "--quiet")
 
-    def drop_unreachable(self, head: Head) -> None:
-        """Delete all that is not in the history of this head."""
-        for reference in (_PROPOSED,) if head.commit else (_PROPOSED, FETCHED):
+    def drop_unreachable(self, tip: str) -> None:
+        """Delete all that is not in the history of the last commit fetched. An empty remote has none."""
+        for reference in (_PROPOSED,) if tip else (_PROPOSED, FETCHED):
             self.git.run("update-ref", "-d", reference)
-        self.git.run("repack", "-a", "-d", "-q")
+        packs = f"{self._folder}/objects/pack"
+        for name in disk.names_in(packs):
+            if name.endswith(".keep") or not name.startswith("pack-"):  # left by a git that was killed
+                disk.remove(f"{packs}/{name}")
+        self.git.run("repack", "-a", "-d", "-q", "-n", "--window=0", "--no-write-bitmap-index")
         self.git.run("prune", "--expire=now")
+
+    def keep_only(self, tip: str) -> None:
+        """Make this a shallow repository of the last commit fetched. Later fetches bring only what follows it."""
+        done = f"{self._folder}/cut-at"
+        if not tip or (disk.lstat(done) and disk.read(done) == tip.encode()):
+            return
+        disk.replace(f"{self._folder}/shallow", f"{tip}\n".encode())
+        self.drop_unreachable(tip)
+        disk.replace(done, tip.encode())
+
+    def is_shallow(self) -> bool:
+        return bool(disk.lstat(f"{self._folder}/shallow"))
 
     def head(self, known_branch: str) -> Head:
         """Where the remote stands. The journal is on the branch that a plain `git clone` would check out."""
@@ -120,9 +136,11 @@ class Repository:
         return head._replace(commit=self.fetched())
 
     def push(self, commit: str, head: Head) -> RemoteError | None:
-        """Never forced, so it fails if another machine came first."""
+        """`commit` follows `head`. It fails if another machine came first."""
+        # A plain push would also succeed on a remote that was purged meanwhile, and give it the old history back.
+        unmoved = f"--force-with-lease={head.branch}:{head.commit}"
         try:
-            self.git.ask_remote("push", "--quiet", REMOTE, f"{commit}:{head.branch}", seconds=_TRANSFER_SECONDS)
+            self.git.ask_remote("push", "-q", unmoved, REMOTE, f"{commit}:{head.branch}", seconds=_TRANSFER_SECONDS)
         except RemoteError as error:
             return error
         self.git.run("update-ref", FETCHED, commit)

@@ -14,6 +14,13 @@ _PRIVATE_FOLDERS = ("sessions/", "peers/")
 _MARKER = b"<<<<<<< "
 _LOG_FILE = re.compile(rf"{ACTIVITY}/[0-9]{{4}}/[0-9]{{2}}/[0-9]{{2}}/(.+)\.jsonl")
 
+# Names that Windows or macOS could take for git's own files. Hosts refuse a whole push that holds one.
+_UNSEEN = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_GITS_OWN = re.compile(
+    r"(?:^|[/\\])(?:\.git(?:modules|attributes)?|git~1|(?:gitmod|gitatt|gi7eba|gi7d29)~[0-9])[. ]*(?:$|[/\\:])",
+    re.IGNORECASE,
+)
+
 
 def is_log(path: str) -> bool:
     return path.startswith(ACTIVITY)
@@ -27,6 +34,11 @@ def stays_home(entry: Entry, share_private: bool) -> bool:
     return LOCAL_ONLY in entry.fields or (not share_private and "path" in entry.fields and is_private(entry.path))
 
 
+def screened(content: bytes) -> bytes:
+    """The form in which a note is searched for credentials. Without its NULs, one in UTF-16 shows too."""
+    return content.replace(b"\0", b"")
+
+
 def marker_hint(file: str, content: bytes) -> str:
     """What to say of a log file that someone has merged with plain git."""
     if content.startswith(_MARKER) or b"\n" + _MARKER in content:
@@ -38,10 +50,12 @@ def objection(path: str, size: int = 0) -> str:
     """Why a file cannot be shared, or nothing if it can."""
     if (log := _LOG_FILE.fullmatch(path)) and identity.is_valid_agent_id(log[1]):
         limit = LOG_BYTES
-    elif _is_note_name(path):
-        limit = limits.NOTE_BYTES
-    else:
+    elif not _is_note_name(path):
         return "no note can have that name"
+    elif _GITS_OWN.search(_UNSEEN.sub("", path)):
+        return "git reserves that name"
+    else:
+        limit = limits.NOTE_BYTES
     return f"it exceeds {limit >> 20} MiB" if size > limit else ""
 
 

@@ -5,6 +5,7 @@ from mycelium.journal.store import LOCAL, Store
 
 HOME = f"{LOCAL}/.sync"
 REMOTE_KEY = "remote"
+TIP_ONLY = f"{HOME}/tip-only"  # is there once the remote's history may hold a forgotten note
 _FAILURE = f"{HOME}/last-failure"
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from mycelium.journal import paths, settings, text, transaction, userconfig
+from mycelium.journal import disk, forgotten, paths, settings, text, transaction, userconfig
 from mycelium.journal.errors import BadInput, MyceliumError, Refused, StorageError
 from mycelium.journal.notes import ABSENT
 from mycelium.journal.store import Store
@@ -103,13 +103,27 @@ class _Run:
 
     def carry_out(self) -> None:
         address.check_folder(self._remote, self._store.root)
-        try:
-            self._exchange()
-        except (LocalError, RemoteError) as error:
-            if isinstance(error, RemoteError) and self._repository.is_sound():
-                raise
-            self._repository.discard()  # it is only a copy
-            self._exchange()
+        with self._repository.git.asking_once():
+            try:
+                self._exchange()
+            except (LocalError, RemoteError) as error:
+                if isinstance(error, RemoteError) and self._repository.is_sound():
+                    raise
+                self._repository.discard()  # it is only a copy
+                self._exchange()
+            finally:
+                self._shed_history()
+
+    def _shed_history(self) -> None:
+        """What was forgotten here lives on in the remote's history, so no copy of that outlasts a sync."""
+        store, repository = self._store, self._repository
+        if not (repository.exists() and any(disk.lstat(store.at(sign)) for sign in (forgotten.FILE, status.TIP_ONLY))):
+            return
+        with suppress(LocalError):
+            if (tip := repository.fetched()) in ("", states.load(store).commit):
+                repository.keep_only(tip)
+                return
+        repository.discard()  # a merge is still due, and will fetch the history that it needs
 
     def _load_state(self, *, afresh: bool = False) -> bytes:
         """Returns it as it was saved."""
@@ -183,7 +197,7 @@ class _Run:
         result.conflicts += received.conflicts
         result.skipped |= received.held
         if was_rewritten:
-            repository.drop_unreachable(head)  # the old history may have been purged for what it held
+            repository.drop_unreachable(head.commit)  # the old history may have been purged for what it held
             if not result.is_first:
                 self._store.notify(
                     "the remote's history was rewritten; it gets back the notes and log lines that it lacks"

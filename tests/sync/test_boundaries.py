@@ -212,3 +212,27 @@ def test_no_other_repository_is_touched(team: Team, tmp_path: Path, is_own_repos
     assert [files_in(folder / ".git") for folder in (project, journal)] == before
     assert git(project, "status", "--porcelain") == b""
     assert locate.is_approved(str(journal))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-8-sig", "cp1252"])
+def test_a_credential_stops_the_sync_however_the_editor_saved_it(team: Team, encoding: str) -> None:
+    one, other = team.sharing({"a.md": "a\n"})
+    content = f"caf\u00e9\r\ntoken: {TOKEN}\r\n".encode(encoding)
+    (one.folder / "b.md").write_bytes(content)
+
+    assert "line 2 of b.md holds a GitHub token" in one.cli("sync", code=65).err
+
+    one.cli("write", "b.md", "--allow-secret", stdin=content)
+    assert converge(one, other)["b.md"] == content
+
+
+@pytest.mark.parametrize("name", ["git~1/a.md", "d/GIT~1", "gitmod~1/a.md", "\u200c.git/a.md", "a\\.git"])
+def test_a_name_that_hosts_refuse_holds_up_no_other_note(team: Team, name: str) -> None:
+    git(team.bare, "config", "receive.fsckObjects", "true")
+    one = team.machine("one")
+    one.write("git~1.md", "a\n")
+    (one.folder / name).parent.mkdir(exist_ok=True)
+    (one.folder / name).write_text("b\n")
+
+    assert list(one.sync().skipped) == [name]
+    assert "git~1.md" in team.published()

@@ -7,7 +7,7 @@ import pytest
 from mycelium.journal import forgetting, forgetting_text
 from mycelium.sync import repository
 from mycelium.sync.forgetting import after_forget
-from tests.sync.team import Machine, Team, all_objects, converge, files_in, git
+from tests.sync.team import Machine, Team, all_objects, converge, files_in, git, served
 
 SECRET = "hunter2-" + "swordfish"
 NOTE = f"# Access\npassword: {SECRET}\nhost: db\n"
@@ -145,3 +145,93 @@ def test_the_purge_that_is_advised_works_even_if_a_stale_machine_syncs_later(tea
     for place in (team.bare, one.folder / repository.FOLDER, other.folder / repository.FOLDER):
         assert SECRET.encode() not in all_objects(place)
     assert not any(SECRET.encode() in content for content in files_in(one.folder).values())
+
+
+def is_anywhere(machine: Machine) -> bool:
+    history = machine.folder / repository.FOLDER
+    objects = all_objects(history) if history.exists() else b""
+    return any(SECRET.encode() in content for content in (objects, *files_in(machine.folder).values()))
+
+
+@pytest.mark.parametrize("whole_note", [True, False])
+def test_no_later_sync_leaves_it_in_the_git_data_here(team: Team, whole_note: bool) -> None:
+    one, other = team.sharing({"a.md": NOTE, "b.md": "top\n\nbottom\n"})
+    forget_note(one, "a.md") if whole_note else forget_text(one)
+
+    with served(team):
+        for turn in range(3):
+            if not whole_note:  # a machine that has not heard of it goes on sending it
+                other.write(f"copy-{turn}.md", NOTE, rationale=SECRET)
+            other.append("b.md", f"other {turn}")
+            other.sync()
+            one.edit("b.md", "top", f"top {turn}")
+            one.sync()
+            assert not is_anywhere(one)
+            git(one.folder / repository.FOLDER, "fsck")
+
+        assert converge(one, other)["b.md"] == b"top 2 1 0\n\nbottom\nother 0\nother 1\nother 2\n"
+    assert not is_anywhere(one)
+    assert not one.siblings()
+    assert not any("rewritten" in hint for hint in one.hints)
+
+
+def test_a_refused_push_leaves_no_old_history_either(team: Team) -> None:
+    one, other = team.sharing({"a.md": NOTE})
+    one.write("a.md", "clean\n")
+    one.sync()
+    forget_text(one)
+    git(team.bare, "config", "receive.maxInputSize", "1")
+
+    one.cli("sync", code=1)
+
+    assert not is_anywhere(one)
+    git(team.bare, "config", "--unset", "receive.maxInputSize")
+    assert converge(one, other) == {"a.md": b"clean\n"}
+
+
+def test_without_the_history_nothing_that_left_is_said_to_have_stayed(team: Team) -> None:
+    one, _ = team.sharing({"a.md": "a\n", "old.md": "old\n", "b.md": NOTE})
+    one.rm("old.md")
+    one.write("b.md", "clean\n")
+    forget_note(one, "a.md")
+    one.sync()
+    assert "has already left" in forget_note(one, "old.md")
+    one.sync()
+    one.write("new.md", "new\n")
+    assert "never sent" in forget_note(one, "new.md")
+    one.sync()
+    assert "may already have left" in forget_text(one)
+
+
+def test_a_change_that_waits_is_merged_though_the_history_is_gone(team: Team) -> None:
+    one, other = team.sharing({"a.md": NOTE, "b.md": "b\n"})
+    forget_text(one)
+    (one.folder / "b.md").chmod(0o444)
+    other.append("b.md", "more")
+    other.sync()
+    assert "b.md" in one.sync().skipped
+    (one.folder / "b.md").chmod(0o644)
+
+    assert one.sync().received.notes == {"b.md": "changed"}
+    assert one.notes()["b.md"] == b"b\nmore\n"
+    assert not is_anywhere(one)
+
+
+def test_a_push_does_not_undo_a_purge_that_came_just_before_it(team: Team) -> None:
+    one, other = team.sharing({"a.md": NOTE})
+    forget_text(one)
+    converge(one, other)
+    other.write("b.md", "b\n")
+    purged: list[str] = []
+
+    def purge(request: str) -> None:
+        if "receive-pack" in request and not purged:
+            purged.append(request)
+            shutil.rmtree(team.bare)
+            team.make_remote()
+
+    with served(team, on_request=purge):
+        other.sync()
+
+    assert "b.md" in team.published()
+    assert SECRET.encode() not in all_objects(team.bare)

@@ -1,6 +1,7 @@
 """A sync that is killed or fails at any step leaves a working journal, and the next one makes up for it."""
 
 import itertools
+import os
 import shutil
 import signal
 from collections.abc import Callable
@@ -9,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from mycelium.journal import clock, external
+from mycelium.journal import arrivals, clock, external
 from mycelium.journal.errors import MyceliumError
-from tests.proofs.interposing import EIO, KILL, TORN_KILL, Fault, Interposer, Killed
+from tests.proofs.interposing import EIO, KILL, LASTING_ENOSPC, TORN_KILL, Fault, Interposer, Killed
 from tests.sync.team import Machine, Team
 
 # Runs the real git, and kills the sync that started it at the chosen half step.
@@ -114,6 +115,29 @@ def test_a_fault_at_each_change_to_a_file(scene: Scene, fault: Fault, stride: in
         scene.reset()
         interrupted(scene.victim, Interposer(fault, at))
         scene.check()
+
+
+@pytest.mark.parametrize("stopped_at", ["/plain.md", "/state.json"])
+def test_a_disk_that_stays_full_does_not_cost_the_rest_of_an_arrival(scene: Scene, stopped_at: str) -> None:
+    at = steps(scene, lambda call: call.name == "rename" and call.arguments[0].endswith(stopped_at))[0]
+    scene.reset()
+    interrupted(scene.victim, Interposer(LASTING_ENOSPC, at))
+
+    with pytest.raises(MyceliumError, match="interrupted sync"), Interposer(LASTING_ENOSPC).installed(clock.now()):
+        arrivals.finish(scene.victim.store)
+
+    scene.check()
+
+
+def test_a_log_that_cannot_be_extended_stops_the_notes_too(scene: Scene, monkeypatch: pytest.MonkeyPatch) -> None:
+    before = scene.victim.notes()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "access", lambda path, mode: not str(path).endswith(".jsonl"))  # no mode would stop root
+        with pytest.raises(MyceliumError, match="jsonl is read-only"):
+            scene.victim.sync()
+
+    assert scene.victim.notes() == before
+    scene.check()
 
 
 def test_a_push_whose_answer_was_lost_is_not_merged_again(scene: Scene) -> None:
