@@ -1,7 +1,7 @@
-"""Notes and log lines from another machine, landing as one change. Call it all under the lock.
+"""Notes and log lines from another machine, landing as one change.
 
-Everything is staged in one folder, and a plan is then published there. From that moment on, whoever takes the lock
-next finishes it, so no command sees a note without the entries that account for it.
+Everything is staged in one folder, which is moved into `_tx` and given a plan. From that moment on, whoever takes the
+lock next finishes it, so no command sees a note without the entries that account for it.
 """
 
 import errno
@@ -48,19 +48,31 @@ def sibling_of(path: str, version: str) -> NotePath:
 
 
 class Arrival:
-    """Collects the steps. Nothing in the journal changes before `land`."""
+    """Collects the steps in a new `folder`, which is the caller's to delete if they never land.
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    Nothing in the journal changes before `land`. Only `expect` and `log` may be called without the lock.
+    """
+
+    def __init__(self, store: Store, folder: str) -> None:
+        self._store, self._folder = store, folder
         self._steps: list[tuple[str, str, str]] = []
+        self._expected: dict[tuple[str, str], range] = {}  # the steps for each path and version, until it is put
         self._unwritten: list[disk.NewFile] = []
         self._unwritten_bytes = 0
-        os.makedirs(store.resolve(ARRIVAL), 0o700)
+        os.makedirs(folder, 0o700)
+
+    def expect(self, path: NotePath, content: bytes) -> None:
+        """Stage a note that is likely to be new, so that writers need not wait for that. It lands only if `put`."""
+        first = len(self._steps)
+        self.put(Note(path), content)
+        self._expected[path, notes.version_of(content)] = range(first, len(self._steps))
 
     def put(self, before: Note, content: bytes) -> None:
         """`before` must have been adopted."""
-        parent = before if before.content else None
-        if file := versions.encode(self._store, notes.version_of(content), content, parent):
+        version = notes.version_of(content)
+        if not before.exists and self._expected.pop((before.path, version), None):
+            return
+        if file := versions.encode(self._store, version, content, before if before.content else None):
             self._stage(_VERSION, file.path, file.content)
         self._stage(_PUT, before.path, content, before, 0o666)
 
@@ -79,29 +91,33 @@ class Arrival:
         """Set a file in `_local`, once all else is in place."""
         self._stage(_RECORD, path, content)
 
+    def flush(self) -> None:
+        disk.create(self._unwritten)
+        self._unwritten, self._unwritten_bytes = [], 0
+
     def land(self) -> None:
-        self._flush()
-        disk.sync_folders(self._store.folders_above(_PLAN))
-        disk.replace(self._store.at(_PLAN), orjson.dumps(self._steps))
+        self.flush()
+        disk.sync_folders([self._folder])
+        disk.rename(self._folder, self._store.resolve(ARRIVAL))
+        disk.sync_folders([*self._store.folders_above(_PLAN), os.path.dirname(self._folder)])
+        unwanted = {number for numbers in self._expected.values() for number in numbers}
+        plan = [None if number in unwanted else step for number, step in enumerate(self._steps)]
+        disk.replace(self._store.at(_PLAN), orjson.dumps(plan))
         _carry_out(self._store)
         _clear(self._store)
 
     def _stage(self, kind: str, path: str, content: bytes, before: Note | None = None, mode: int = 0o600) -> None:
         self._unwritten.append(
-            disk.NewFile(_staged(self._store, len(self._steps)), content, mode, before and before.stat)
+            disk.NewFile(f"{self._folder}/{len(self._steps)}", content, mode, before and before.stat)
         )
         self._steps.append((kind, path, before.version if before else ""))
         self._unwritten_bytes += len(content)
         if self._unwritten_bytes > _BUFFER_BYTES:
-            self._flush()
-
-    def _flush(self) -> None:
-        disk.create(self._unwritten)
-        self._unwritten, self._unwritten_bytes = [], 0
+            self.flush()
 
 
 def finish(store: Store) -> None:
-    """Complete an interrupted arrival, or clear away one that had not begun to land."""
+    """Complete an interrupted arrival, or clear away one that had not begun to land. Call it under the lock."""
     try:
         if disk.lstat(store.resolve(_PLAN)):
             _carry_out(store)
@@ -115,13 +131,6 @@ def finish(store: Store) -> None:
     _clear(store)
 
 
-def abandon(store: Store) -> None:
-    """Free the space of an arrival that failed while it was staged. One that had begun to land is left to `finish`."""
-    with suppress(OSError):
-        if not disk.lstat(store.at(_PLAN)):
-            _clear(store)
-
-
 def _clear(store: Store) -> None:
     if disk.lstat(store.at(_PLAN)):
         # The plan goes first, and durably: a step is known to be done by the state of its staged file.
@@ -130,13 +139,9 @@ def _clear(store: Store) -> None:
     disk.remove(store.at(ARRIVAL))
 
 
-def _staged(store: Store, number: int) -> str:
-    return store.at(f"{ARRIVAL}/{number}")
-
-
 def _carry_out(store: Store) -> None:
     planned = enumerate(orjson.loads(disk.read(store.at(_PLAN))))
-    steps = [_Step(kind, path, expected, _staged(store, number)) for number, (kind, path, expected) in planned]
+    steps = [_Step._make([*step, store.at(f"{ARRIVAL}/{number}")]) for number, step in planned if step]
     if not all(step.is_sound() for step in steps):  # a plan is a file, and could have come with a copied folder
         raise MyceliumError(f"{_PLAN} is damaged")
     for kind in _KINDS:

@@ -22,7 +22,7 @@ class News(NamedTuple):
 
 
 def arriving(store: Store, base: dict[str, str], theirs: dict[str, str], blobs: Blobs) -> News:
-    """This is the slow part of a first sync. It needs no lock, since no other writer can add these entries."""
+    """It needs no lock, since no other writer can add these entries."""
     erased, total = forgotten.load(store), 0
     lines: dict[str, bytes | None] = {}
     changes: list[Entry] = []

@@ -1,20 +1,23 @@
 """Merging the remote's files into the journal. The git data is already here, so no network is involved."""
 
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
-from mycelium.journal import activity, arrivals, forgotten, logindex, logunion, notes, past, seed, transaction
+from mycelium.journal import activity, disk, forgotten, logindex, logunion, notes, past, seed, transaction
 from mycelium.journal.arrivals import Arrival
 from mycelium.journal.entries import Entry
 from mycelium.journal.notes import ABSENT, Note
+from mycelium.journal.paths import NotePath
 from mycelium.journal.store import Store
 from mycelium.journal.transaction import Transaction
 from mycelium.sync import accounting, news, rules, settling
 from mycelium.sync import state as states
 from mycelium.sync.news import News
 from mycelium.sync.placing import Conflict, Obstacle, Placed, Placer
-from mycelium.sync.repository import Blobs, blob_id
+from mycelium.sync.repository import SCRATCH, Blobs, blob_id
 from mycelium.sync.settling import Outcome, Story
 from mycelium.sync.state import State
 
@@ -35,21 +38,36 @@ def receive(store: Store, state: State, theirs: dict[str, str], blobs: Blobs, *,
     base = dict(state.base)
     if not related:
         state.base, state.stamps = {}, {}
-    found = news.arriving(store, state.base, theirs, blobs)
-    with transaction.begin(store) as current:
-        if found.erased != forgotten.load(store):
-            found = news.arriving(store, state.base, theirs, blobs)
-        try:
-            return _Merge(current, base, theirs, blobs, found, related, state.private).run(state)
-        except BaseException:
-            arrivals.abandon(store)
-            raise
+    scratch = store.resolve(SCRATCH)
+
+    def prepare() -> tuple[News, Arrival]:
+        """The slow part, which needs no lock."""
+        disk.remove(scratch)
+        found, arrival = news.arriving(store, state.base, theirs, blobs), Arrival(store, scratch)
+        for file, lines in found.lines.items():
+            arrival.log(file, lines or blobs.require(theirs[file]))
+        for path in sorted(theirs.keys() - base.keys()):
+            if not rules.is_log(path) and not os.path.lexists(store.at(path)):
+                arrival.expect(NotePath(path), found.erased.blank(blobs.require(theirs[path])))
+        arrival.flush()
+        return found, arrival
+
+    try:
+        found, arrival = prepare()
+        with transaction.begin(store) as current:
+            if found.erased != forgotten.load(store):
+                found, arrival = prepare()
+            return _Merge(current, arrival, base, theirs, blobs, found, related, state.private).run(state)
+    finally:
+        with suppress(OSError):  # the next sync tries again
+            disk.remove(scratch)
 
 
 class _Merge:
     def __init__(
         self,
         current: Transaction,
+        arrival: Arrival,
         base: dict[str, str],
         theirs: dict[str, str],
         blobs: Blobs,
@@ -60,15 +78,13 @@ class _Merge:
         self._current, self._store = current, current.store
         self._base, self._theirs, self._blobs, self._news, self._related = base, theirs, blobs, found, related
         self._share_private = share_private
-        self._arrival = Arrival(self._store)
+        self._arrival = arrival
         self._placer = Placer(self._store, self._arrival)
         self._held: dict[str, str] = {}
         self._versions: dict[str, str] = {}  # of the notes here, before the merge
 
     def run(self, state: State) -> Received:
         differing = sorted({path for path, _ in state.base.items() ^ self._theirs.items()})
-        for file, lines in self._news.lines.items():
-            self._arrival.log(file, lines or self._blobs.require(self._theirs[file]))
         there = Story(self._news.changes)
         touched = {
             path for path in (*differing, *there.changed) if not rules.is_log(path) and not rules.objection(path)

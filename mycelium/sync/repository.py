@@ -16,6 +16,7 @@ from mycelium.sync.git import REMOTE, Git, LocalError, RemoteError
 from mycelium.sync.status import HOME
 
 FOLDER = f"{HOME}/git"
+SCRATCH = f"{FOLDER}.new"  # for work in hand; whatever a kill leaves there goes with the next sync or `forget`
 FETCHED = "refs/mycelium/fetched"
 _PROPOSED = "refs/mycelium/proposed"
 _DAMAGED = f"the copy of the remote's history is damaged; delete {FOLDER} and sync again"
@@ -46,7 +47,7 @@ class Repository:
 
     def __init__(self, store: Store, remote: str = "") -> None:
         self._folder = store.resolve(FOLDER)
-        self._scratch = f"{self._folder}.new"
+        self._scratch = store.resolve(SCRATCH)
         self.git = Git(self._folder, remote)
 
     def exists(self) -> bool:

@@ -15,7 +15,9 @@ from tests.proofs.scenarios import Scenario, lived_in
 def arrive(journal: Journal) -> None:
     store = journal.store
     with transaction.begin(store) as current:
-        arrival = Arrival(store)
+        arrival = Arrival(store, store.staging_path())
+        arrival.expect(notes.NotePath("n/b.md"), b"new\n")
+        arrival.expect(notes.NotePath("never.md"), b"never put\n")
         for agent, path, content in (
             ("alice", "a.md", b"third\n"),
             ("far", "n/b.md", b"new\n"),

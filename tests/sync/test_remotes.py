@@ -203,3 +203,23 @@ def test_a_sync_opens_only_what_changed(team: Team, monkeypatch: pytest.MonkeyPa
     (one.folder / "note-3.md").write_text("x\n")
     one.sync()
     assert {name for name in opened if name.endswith(".md")} == {"note-3.md"}
+
+
+def test_a_join_writes_its_files_before_it_takes_the_lock(team: Team, monkeypatch: pytest.MonkeyPatch) -> None:
+    one, joiner = team.machine("one"), team.machine("joiner")
+    for number in range(20):
+        one.write(f"{number}.md", f"theirs {number}\n")
+    one.sync()
+    create = disk.create
+
+    def write_meanwhile(files: list[disk.NewFile]) -> None:
+        create(files)
+        if len(files) > 20:
+            monkeypatch.setattr(disk, "create", create)
+            joiner.store.lock_timeout = 0.1
+            joiner.write("3.md", "ours\n")
+
+    monkeypatch.setattr(disk, "create", write_meanwhile)
+
+    assert converge(joiner, one)["3.md"] == b"theirs 3\n"
+    assert joiner.siblings() == [b"ours\n"]
