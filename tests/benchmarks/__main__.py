@@ -21,13 +21,15 @@ def measure(options: argparse.Namespace, scratch: Path) -> results.Figures:
     for name in [name for name in os.environ if name.startswith(("MYCELIUM_", "XDG_", "PI_", "CLAUDE", "CODEX_"))]:
         del os.environ[name]
     os.environ["HOME"] = str(scratch)
-    figures: results.Figures = {"pi": {}}
+    figures: results.Figures = {"pi": {}, "first": {}}
     for size in options.sizes:
         cli = Cli(scratch / size, scratch, calls.FOLDER)
         make_journal.generate(cli.mount, size, options.seed)
         os.sync()
-        if size != "huge" and wanted("pi"):
-            figures["pi"][size] = jobs.pi_run(cli, ROUNDS["small"])
+        if wanted("first"):
+            figures["first"][size] = jobs.first_use(cli)
+        for mix in jobs.MIXES if size != "huge" and wanted("pi") else ():
+            figures["pi"][f"`{size}`, {mix}"] = jobs.pi_run(cli, mix, ROUNDS["small"])
         if size == "year":
             for name, job in (("import", jobs.importing), ("events", jobs.events), ("idle", jobs.idle)):
                 if wanted(name):
@@ -47,13 +49,14 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=ROUNDS, default=list(ROUNDS))
     parser.add_argument("--seed", type=int, default=1, help="for the journals, and for what is looked for in them")
     parser.add_argument(
-        "--only", default="", metavar="REGEX", help="rows by name; the jobs are pi, import, events, idle"
+        "--only", default="", metavar="REGEX", help="rows by name; jobs: first, pi, import, events, idle"
     )
     parser.add_argument("--chart", type=Path, metavar="SVG")
     options = parser.parse_args()
     # Beside the build, since the system's temporary folder may be in memory, where a sync costs nothing.
     with tempfile.TemporaryDirectory(prefix="bench-", dir=ROOT / "dist") as scratch:
         figures = measure(options, Path(scratch))
+    print("\n### First use\n", *results.first_use(figures["first"]), sep="\n")
     print("\n### Goals\n", *results.goals(figures), sep="\n")
     if options.chart:
         options.chart.write_text(results.chart(figures["year"]))

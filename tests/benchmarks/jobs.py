@@ -15,19 +15,29 @@ from tests.support.cli import BINARY, Cli
 from tests.support.pi import Sandbox, bash
 from tests.support.server import serving
 
-_MEMORY_COMMANDS = (
-    *("read {note}", "search '{words}'", "append bench/log.md <<< 'a line'", "write bench/a.md <<< 'one two'"),
-    *("edit bench/a.md --old one --new three", "grep {word}", "history", "ls", "evolve --active", "read bench/a.md"),
-)
+_CHANGES = ("write bench/a.md <<< 'one two'", "edit bench/a.md --old one --new three", "append bench/a.md <<< 'a line'")
+MIXES = {
+    "all everyday commands": (
+        *("read {note}", "search '{words}'", *_CHANGES),
+        *("grep {word}", "history", "ls", "evolve --active", "read bench/a.md"),
+    ),
+    "reads and changes only": ("read {note}", *_CHANGES, "read bench/a.md") * 2,
+}
+# A child's peak memory starts at its parent's, so a small process stands between.
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 _EVENT = {"harness": "pi", "adapter_version": "1.0.0", "seq": 1, "tool_call_id": "call_1", "tool_name": "bash"}
 
 
-def pi_run(cli: Cli, rounds: int) -> dict[str, float]:
+def pi_run(cli: Cli, mix: str, rounds: int) -> dict[str, float]:
     """Five prompts and fifty bash calls. With the extension, every fifth call is a memory command; without, `true`."""
     journal = Journal(cli.mount)
     note = journal.ls("notes", recursive=True).paths[0]
     words = journal.read(note).content.decode().split()[1:5]
-    commands = [line.format(note=note, words=" ".join(words), word=max(words, key=len)) for line in _MEMORY_COMMANDS]
+    commands = [line.format(note=note, words=" ".join(words), word=max(words, key=len)) for line in MIXES[mix]]
 
     def run(box: Sandbox, has_memory: bool) -> float:
         calls = [bash(f"mycelium {commands[n // 5]}" if has_memory and n % 5 == 0 else "true") for n in range(50)]
@@ -44,6 +54,17 @@ def pi_run(cli: Cli, rounds: int) -> dict[str, float]:
     with Sandbox(root / "bare") as bare, Sandbox(root / "ours") as ours:
         ours.attach(FOLDER)
         return timing.medians({"bare": partial(run, bare, False), "ours": partial(run, ours, True)}, rounds)
+
+
+def first_use(cli: Cli) -> dict[str, dict[str, float]]:
+    """What it takes to build each index, and the memory of a call once it is there."""
+    table = {}
+    for name, line in (("evolve --active", ["evolve", "--active"]), ("search", ["search", "the first of all"])):
+        for when in ("first", "later"):
+            start = time.perf_counter()
+            peak = subprocess.check_output([sys.executable, "-c", _PEAK, FOLDER, *line], env=cli.env)
+            table[f"{name}, {when}"] = {"seconds": time.perf_counter() - start, "megabytes": int(peak) * 1024 / 1e6}
+    return table
 
 
 def importing(cli: Cli) -> dict[str, float]:

@@ -40,12 +40,23 @@ def table(times: Table) -> Iterator[str]:
         yield _row(name, *(_ms(row.get(column)) for column in columns))
 
 
+def first_use(by_size: dict[str, Table]) -> Iterator[str]:
+    yield _row("", "First `evolve --active`", "Later", "First `search`", "Later")
+    yield _row("---", *["--:"] * 4)
+    for size, calls in by_size.items():
+        cells = [
+            f"{call['seconds']:.1f} s, " * name.endswith("first") + f"{call['megabytes']:.0f} MB"
+            for name, call in calls.items()
+        ]
+        yield _row(f"`{size}`", *cells)
+
+
 def _goals(figures: Figures) -> Iterator[tuple[str, str, float, float, str]]:
     """What, the raw figures, the measure, its limit and how to show those."""
     year = figures.get("year", {})
     for size, run in figures.get("pi", {}).items():
         raw = f"{_ms(run['ours'])} against {_ms(run['bare'])} ms"
-        yield f"Time added to a Pi run, `{size}`", raw, run["ours"] / run["bare"] - 1, 0.3, "{:+.0%}"
+        yield f"Time added to a Pi run: {size}", raw, run["ours"] / run["bare"] - 1, 0.3, "{:+.0%}"
     for name, ours, most, other in GOALS:
         if row := year.get(name):
             raw = f"{_ms(row[ours])} against {_ms(row[other])} ms"
