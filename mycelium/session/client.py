@@ -1,4 +1,4 @@
-"""The caller's half of a warm call. It imports only what the interpreter has built in or has loaded already.
+"""The caller's half of a warm call. It imports only small modules that are written in C.
 
     caller: build, arguments, environment, folder, umask      fork: ACCEPTED, or it hangs up
     caller: GO, with its three standard descriptors           fork: runs the command
@@ -10,6 +10,7 @@ Nothing runs before GO, so until then the caller may give up and run the command
 import _socket
 import marshal
 import posix
+import resource
 import sys
 
 from mycelium import __version__
@@ -22,10 +23,11 @@ _LOST = b"mycelium: the session server ended during the call; see `mycelium hist
 
 
 def build() -> bytes:
-    """Equal in two processes only if they run the same code and read arguments alike."""
+    """Equal in two processes only if they run the same code, read arguments alike and have the same limits."""
     program = posix.stat(sys.executable if getattr(sys, "frozen", False) else __file__)
     parts = (__version__, sys.hexversion, sys.getfilesystemencoding(), program.st_ino, program.st_ctime_ns)
-    return repr(parts).encode() + b"\n"
+    limits = [resource.getrlimit(limit) for limit in (resource.RLIMIT_FSIZE, resource.RLIMIT_AS)]
+    return repr((parts, limits)).encode() + b"\n"
 
 
 def call(address: bytes, arguments: list[str]) -> int | None:

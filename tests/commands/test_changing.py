@@ -1,5 +1,6 @@
 """write, append, edit, rm, mv and restore."""
 
+import resource
 import signal
 import stat
 
@@ -120,6 +121,12 @@ def test_the_callers_umask_folder_and_identity_apply(cli, mount, tmp_path):
     caller.start("write", "a.md", cwd=tmp_path / "elsewhere", umask=0o027).communicate(b"x")
     assert stat.S_IMODE((mount / "a.md").stat().st_mode) == 0o640
     assert [(entry["agent_id"], entry["session_id"]) for entry in logged(mount)] == [("bob", "session-of-bob")]
+
+
+def test_the_callers_limit_on_file_size_applies(cli, mount):
+    writer = cli.start("write", "a.md", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)))
+    assert b"File too large" in writer.communicate(b"x" * 9000)[1]
+    assert not (mount / "a.md").exists()
 
 
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
