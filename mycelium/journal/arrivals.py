@@ -70,7 +70,8 @@ class Arrival:
     def put(self, before: Note, content: bytes) -> None:
         """`before` must have been adopted."""
         version = notes.version_of(content)
-        if not before.exists and self._expected.pop((before.path, version), None):
+        if not before.exists and (before.path, version) in self._expected:
+            del self._expected[before.path, version]
             return
         if file := versions.encode(self._store, version, content, before if before.content else None):
             self._stage(_VERSION, file.path, file.content)

@@ -141,6 +141,8 @@ class Git:
                 yield started
             finally:
                 if started.returncode is None:
+                    if reach and not apart:
+                        _end_descendants(started.pid)
                     _end(started, whole_group=apart)
 
     def _complete(
@@ -187,6 +189,19 @@ def _end(started: subprocess.Popen[bytes], *, whole_group: bool) -> None:
             (os.killpg if whole_group else os.kill)(started.pid, how)
             started.wait(1)
             return
+
+
+def _end_descendants(ancestor: int) -> None:
+    """Git does not take its helpers with it, and one at a password prompt would keep the terminal with its echo off."""
+    with suppress(OSError, ValueError):
+        listing = subprocess.run(["ps", "-A", "-o", "pid=", "-o", "ppid="], capture_output=True, check=False).stdout
+        parents = {int(child): int(parent) for child, parent in map(bytes.split, listing.splitlines())}
+        family = [ancestor]
+        for member in family:
+            family += [child for child, parent in parents.items() if parent == member]
+        for member in reversed(family[1:]):
+            with suppress(ProcessLookupError):
+                os.kill(member, signal.SIGTERM)
 
 
 def _gist(lines: Iterable[str]) -> str:

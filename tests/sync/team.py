@@ -90,11 +90,22 @@ class Team:
         return git(self.bare, "for-each-ref")
 
     def plant(self, *changes: str) -> None:
-        """Commit on the remote with `git fast-import` commands, which can make any tree."""
+        """Commit on the remote with `git fast-import` commands."""
         branch = git(self.bare, "symbolic-ref", "HEAD").decode().strip()
         parent = [f"from {branch}^0"] if self.tip() else []
         lines = [f"commit {branch}", "committer test <test@example.com> 0 +0000", "data 0", *parent, *changes, ""]
         git(self.bare, "fast-import", "--quiet", stdin="\n".join(lines).encode())
+
+    def plant_folder(self, folder: str, name: str, content: bytes) -> None:
+        """Commit a folder under a name that `git fast-import` may refuse, such as `..`."""
+
+        def made(*arguments: str, stdin: bytes = b"") -> str:
+            return git(self.bare, *arguments, stdin=stdin).decode().strip()
+
+        blob = made("hash-object", "-w", "--stdin", stdin=content)
+        inner = made("mktree", stdin=f"100644 blob {blob}\t{name}\n".encode())
+        top = made("mktree", stdin=git(self.bare, "ls-tree", "HEAD") + f"040000 tree {inner}\t{folder}\n".encode())
+        made("update-ref", "HEAD", made("commit-tree", "-p", "HEAD", "-m", "plant", top))
 
 
 def inline(path: str, content: str, mode: str = "100644") -> str:

@@ -118,7 +118,7 @@ def test_a_credential_that_was_allowed_is_shared_but_vouches_for_no_other(team: 
 def test_a_remote_plants_nothing(team: Team) -> None:
     one, other = team.sharing({"a.md": "a\n"})
     planted = ["_lock", "_local/.sync/state.json", "_tx/arrival/plan.json", "_tx/pending/x.json", ".gitattributes"]
-    planted += [".git/config", "d/.hidden", "../escaped.md", "d/./x.md", "_activity/x.jsonl", '"bad\\033name.md"']
+    planted += ["d/.hidden", "_activity/x.jsonl", '"bad\\033name.md"']
     team.plant(
         *(inline(path, "PLANTED") for path in planted),
         inline("link", "..", "120000"),
@@ -126,6 +126,8 @@ def test_a_remote_plants_nothing(team: Team) -> None:
         f"M 160000 {'1' * 40} module",
         inline("script.sh", "fine\n", "100755"),
     )
+    for folder, name in ((".git", "config"), ("..", "escaped.md"), (".", "x.md")):
+        team.plant_folder(folder, name, b"PLANTED")
 
     said = other.cli("sync").out
 

@@ -105,11 +105,11 @@ def test_a_kill_around_each_git_command(scene: Scene, tmp_path: Path, stride: in
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize(
     ("fault", "stride"),
-    [(KILL, 19), *(pytest.param(one, 1, marks=pytest.mark.slow) for one in (KILL, TORN_KILL, EIO))],
+    [(KILL, 19), *(pytest.param(one, 1, marks=pytest.mark.slow) for one in (KILL, TORN_KILL, EIO, LASTING_ENOSPC))],
     ids=str,
 )
 def test_a_fault_at_each_change_to_a_file(scene: Scene, fault: Fault, stride: int) -> None:
-    found = steps(scene, (TORN_KILL if fault.torn else KILL).can_hit)
+    found = steps(scene, (KILL if fault == EIO else fault).can_hit)
     assert len(found) > 10
     for at in found[stride // 2 :: stride]:
         scene.reset()

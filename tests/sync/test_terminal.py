@@ -4,6 +4,7 @@ import os
 import pty
 import select
 import sys
+from dataclasses import replace
 from pathlib import Path
 from subprocess import Popen
 
@@ -60,3 +61,18 @@ def test_a_wrong_password_or_an_interrupt_leaves_a_working_journal(team: Team) -
         assert (code != 0, "Traceback" in screen) == (True, False)
 
     one.write("a.md", "works\n")
+
+
+def test_a_timeout_at_the_prompt_gives_the_terminal_back(team: Team) -> None:
+    one = team.machine("one")
+    one.write("a.md", "a\n")
+    shell = team.folder / "shell"
+    wait_for_echo = "for _ in 1 2 3 4 5; do stty -a | grep -q ' echo ' && exit 0; sleep 1; done; exit 1"
+    shell.write_text(f'#!/bin/sh\n"{one.cli.program}" "$@"\n{wait_for_echo}\n')
+    shell.chmod(0o755)
+    one.cli = replace(one.cli, program=shell)
+
+    with served(team, login=f"me:{PASSWORD}") as remote:
+        code, screen = at_terminal(one, "", remote, "--timeout", "3")
+
+    assert (code, "Password for" in screen, "gave up after 3 s" in screen) == (0, True, True)
