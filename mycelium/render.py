@@ -2,43 +2,43 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from mycelium.journal import clock, text
+from mycelium.journal import clock, notes, text
 from mycelium.journal.errors import BadInput
 
 if TYPE_CHECKING:
     from mycelium.journal.entries import Entry
     from mycelium.journal.evolution import Event, Kind
     from mycelium.journal.evolving import Recorded
+    from mycelium.journal.history import History
     from mycelium.journal.notes import Note
+    from mycelium.journal.store import Notify
     from mycelium.journal.writing import Written
     from mycelium.search.grep import Match, Matches
     from mycelium.search.listing import Details, Listing
+    from mycelium.search.results import Results
 
-NO_MATCH = "no match in the notes; -i and `search` are looser, and `--path _activity` greps the log"
-NO_NOTES = "no note matches; `ls --recursive` lists them all"
-NO_RESULTS = "nothing matches; try other words, or `grep` for exact text and punctuation"
 NO_ENTRIES = "no entries match"
-OLDER_ENTRIES = "older entries were left out; raise --limit to see them"
 _LINE_CHARS, _JSON_LINE_CHARS = 2000, 65_535
 _RATIONALE_CHARS, _PAYLOAD_CHARS = 240, 120
 
 
-def no_match(pattern: str, *, regex: bool) -> str:
-    if not regex and any(sign in pattern for sign in ("|", ".*", "^", "\\")):
-        return f"{NO_MATCH}; the text was taken literally, as --regex was not given"
-    return NO_MATCH
-
-
 def name(path: str) -> str:
-    """A path that is valid text even if its bytes on disk are not."""
-    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+    return text.valid(path)
 
 
-def lines_between(content: bytes, span: str) -> bytes:
+def part_of(note: Note, span: str | None, notify: Notify) -> bytes:
+    """What `read` shows."""
+    content = note.content if span is None else _lines_between(note.content, span)
+    if note.content and not content:
+        last = note.content.count(b"\n", 0, -1) + 1
+        notify(f"{note.path} ends before those lines, at line {last:,}")
+    return content
+
+
+def _lines_between(content: bytes, span: str) -> bytes:
     """Lines `A:B`, counted from 1 and with both ends included. Either end may be left out; `A` alone is one line."""
     first, colon, last = span.replace(",", ":").replace("-", ":", not span.startswith("-")).partition(":")
     bounds = (first or "1", (last or "9" * 12) if colon else first)
@@ -58,7 +58,7 @@ def note_json(note: Note, content: bytes) -> dict[str, str]:
         import base64
 
         body = {"content_base64": base64.b64encode(content).decode()}
-    return {"path": name(note.path), "version": note.version, **body}
+    return {"path": text.valid(note.path), "version": note.version, **body}
 
 
 def written_json(written: Written) -> dict[str, object]:
@@ -80,11 +80,28 @@ def listing_lines(listing: Listing, details: list[Details] | None) -> Iterator[s
 
 
 def listing_json(listing: Listing, details: list[Details] | None) -> dict[str, object]:
-    entries: list[dict[str, object]] = [{"path": name(path)} for path in listing.paths]
+    entries: list[dict[str, object]] = [{"path": text.valid(path)} for path in listing.paths]
     for entry, (path, size, modified, title) in zip(entries, details or (), strict=False):
         entry |= {"notes": size} if path.endswith("/") else {"size": size, "title": title}
         entry["modified"] = clock.timestamp(modified)
     return {"entries": entries, "truncated": bool(listing.left_out)}
+
+
+def listing_hint(listing: Listing, wanted: str, notify: Notify) -> None:
+    if wanted and not listing.paths:
+        notify("no note matches; `ls --recursive` lists them all")
+
+
+def search_hint(found: Results, notify: Notify) -> None:
+    if not found.results:
+        notify("nothing matches; try other words, or `grep` for exact text and punctuation")
+
+
+def grep_hint(found: Matches, pattern: str, path: str, notify: Notify, *, regex: bool) -> None:
+    if not found.matches and not path.startswith("_"):
+        is_like_regex = not regex and any(sign in pattern for sign in ("|", ".*", "^", "\\"))
+        literal = "; the text was taken literally, as --regex was not given" if is_like_regex else ""
+        notify(f"no match in the notes; -i and `search` are looser, and `--path _activity` greps the log{literal}")
 
 
 def grep_lines(found: Matches, *, context: bool) -> Iterator[str]:
@@ -125,7 +142,7 @@ def grep_json(found: Matches, *, context: bool) -> dict[str, object]:
     matches = []
     for match in found.matches:
         shown: dict[str, object] = {
-            "path": name(match.path),
+            "path": text.valid(match.path),
             "line": match.line,
             "text": _around(match, _JSON_LINE_CHARS),
         }
@@ -136,17 +153,35 @@ def grep_json(found: Matches, *, context: bool) -> dict[str, object]:
     return {"matches": matches, "truncated": found.truncated}
 
 
+def history_hint(found: History, notify: Notify) -> None:
+    if found.truncated:
+        notify("older entries were left out; raise --limit to see them")
+    elif not found.entries:
+        notify(NO_ENTRIES)
+
+
+def entry_text(entry: Entry, diff: str) -> str:
+    return f"{entry_line(entry)}\n{diff}".removesuffix("\n")
+
+
+def entry_json(entry: Entry, diff: str) -> bytes:
+    """As it was written, with one more key if there is a diff."""
+    import orjson
+
+    return entry.raw[:-1] + b',"patch":' + orjson.dumps(diff) + b"}" if diff else entry.raw
+
+
 def entry_line(entry: Entry, rationale_chars: int = _RATIONALE_CHARS) -> str:
     """When, who, what and why."""
     from mycelium.journal import entries
 
-    words = [clock.format_time(entry.moment, "%Y-%m-%dT%H:%M:%SZ"), entry.text("agent_id") or "?", entry.action]
+    words = [clock.to_the_second(entry.moment), entry.text("agent_id") or "?", entry.action]
     if entry.topic == entries.EVOLVE:
         words += [entry.text("kind"), entry.text("target"), entry.text("id")]
         words.append(f"(ends {entry.text('supersedes')})" if entry.text("supersedes") else "")
     elif entry.topic == entries.CHANGE:
         version = entry.text("version") or entry.text("prior_version")
-        words += [f"{entry.source} ->" if entry.op == "mv" else "", entry.path, version.removeprefix("sha256:")[:12]]
+        words += [f"{entry.source} ->" if entry.op == "mv" else "", entry.path, notes.short(version)]
     else:
         words.append(entry.path or entry.text("path"))
     if "payload" in entry.fields:

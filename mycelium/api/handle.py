@@ -5,14 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from mycelium.journal import identity, locate
 from mycelium.journal.errors import StorageError
 from mycelium.journal.store import LOCK_TIMEOUT_SECONDS, Notify, Store, silent
-
-if TYPE_CHECKING:
-    pass
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import click
 
 from mycelium import __version__
 from mycelium.cli import streams
-from mycelium.cli.command import CONTEXT_SETTINGS
+from mycelium.cli.command import CONTEXT_SETTINGS, REFUSED
 from mycelium.journal.errors import BadInput, Conflict, MyceliumError, Refused, StorageError
 
 # By tier, each command and the module that holds it as `<name>_command`. A module is imported only when needed.
@@ -48,16 +48,20 @@ TIERS = {
 MODULES = {name: module for tier in TIERS.values() for name, module in tier.items()}
 AGENT_COMMANDS = [name for tier in ("Everyday", "Occasional", "Metadata") for name in TIERS[tier]]
 
-_EXIT_CODES = {BadInput: 2, Refused: 65}
+_EXIT_CODES = {BadInput: 2, Refused: REFUSED}
 _CONFLICT, _INTERRUPTED, _PIPE_CLOSED = 64, 130, 141
-_OTHER_NAMES = {"cat": "read", "show": "read", "get": "read", "list": "ls", "find": "search", "recall": "search"}
-_OTHER_NAMES |= {"add": "append", "save": "write", "remember": "append", "delete": "rm", "remove": "rm", "move": "mv"}
-_OTHER_NAMES |= {
-    "rename": "mv",
-    "undo": "restore",
-    "diff": "history --patch",
-    "status": "doctor",
-    "version": "--version",
+_OTHER_NAMES = {
+    "read": ("cat", "show", "get"),
+    "write": ("save",),
+    "append": ("add", "remember"),
+    "ls": ("list",),
+    "search": ("find", "recall"),
+    "rm": ("delete", "remove"),
+    "mv": ("move", "rename"),
+    "history --patch": ("diff",),
+    "restore": ("undo",),
+    "doctor": ("status",),
+    "--version": ("version",),
 }
 
 
@@ -151,7 +155,8 @@ def _invoke(arguments: list[str]) -> int:
 def _unknown_command(name: str) -> str:
     from difflib import get_close_matches
 
-    guess = _OTHER_NAMES.get(name) or next(iter(get_close_matches(name[:40], MODULES)), None)
+    guess = next((ours for ours, others in _OTHER_NAMES.items() if name in others), None)
+    guess = guess or next(iter(get_close_matches(name[:40], MODULES)), None)
     return f"unknown command {name[:40]!r}; " + (f"did you mean `{guess}`?" if guess else "see `mycelium --help`")
 
 

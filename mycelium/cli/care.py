@@ -31,7 +31,7 @@ def doctor_command(repair: bool, age: str | None, form: str) -> None:
 @path_argument(required=False)
 @click.option("--text", "is_text", is_flag=True, help="Blank the text on stdin everywhere, instead of erasing a note.")
 @click.option("--recursive", "-r", is_flag=True, help="Erase every note that is or was in a folder.")
-@click.option("--yes", is_flag=True, help="Do it. Without this, only show what would be done.")
+@click.option("--yes", "-y", is_flag=True, help="Carry it out, and not only show what would be done.")
 @rationale_option
 def forget_command(path: str | None, is_text: bool, recursive: bool, yes: bool, rationale: str) -> None:
     """Erase a note and its versions, or a secret, for good."""

@@ -7,9 +7,11 @@ import click
 
 from mycelium.api import Journal
 from mycelium.cli import streams
+from mycelium.journal.errors import MyceliumError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+REFUSED = 65  # the exit code
 CONTEXT_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 _SWITCH_VALUES = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "f", "false"), False)
 
@@ -73,21 +75,21 @@ def _last_in_cluster(word: str, is_switch: dict[str, bool]) -> str:
     return "-" + word[-1] if all(is_switch.get("-" + letter) for letter in word[1:-1]) else ""
 
 
-def command(name: str, *examples: str, implied: str = "") -> Callable[[Callable[..., None]], click.Command]:
+def command(
+    name: str, *examples: str, implied: str = "", cls: type[Command] = Command
+) -> Callable[[Callable[..., None]], click.Command]:
     """Declare a command. A usage error quotes the first example.
 
     `implied` holds the letters of a Unix namesake's switches that are always in force here, and so are passed over.
     """
-    return click.command(name, cls=Command, examples=examples, implied=implied, context_settings=CONTEXT_SETTINGS)
+    return click.command(name, cls=cls, examples=examples, implied=implied, context_settings=CONTEXT_SETTINGS)
 
 
 def journal() -> Journal:
     return Journal(notify=streams.hint)
 
 
-def complete_path(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from mycelium.journal.errors import MyceliumError
-
+def _complete_path(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     try:
         opened = Journal()
         found = [path for path in opened.ls(typed.rpartition("/")[0]).paths if path.startswith(typed)]
@@ -100,15 +102,26 @@ def complete_path(ctx: click.Context, param: click.Parameter, typed: str) -> lis
 
 
 def path_argument(name: str = "path", **settings: Any) -> Callable[[F], F]:
-    return click.argument(name, shell_complete=complete_path, **settings)
+    return click.argument(name, shell_complete=_complete_path, **settings)
 
 
-def format_option(default: str | None = "text") -> Callable[[F], F]:
-    return click.option("--format", "form", type=click.Choice(["text", "json"]), default=default, help="Output format.")
+def path_option(meaning: str) -> Callable[[F], F]:
+    return click.option("--path", default="", metavar="PATH", shell_complete=_complete_path, help=meaning)
 
 
-def limit_option(default: int, what: str) -> Callable[[F], F]:
-    return click.option("--limit", "-n", type=int, default=default, metavar="N", help=f"At most N {what} ({default}).")
+def since_option(what: str, more: str = "") -> Callable[[F], F]:
+    meaning = f"Only {what} since a date, a time or an age such as 7d.{more}"
+    return click.option("--since", default="", metavar="WHEN", help=meaning)
+
+
+def format_option() -> Callable[[F], F]:
+    choice = click.Choice(["text", "json"])
+    return click.option("--format", "form", type=choice, default="text", help="Output format (text).")
+
+
+def limit_option(default: int, what: str, *, short: bool = True) -> Callable[[F], F]:
+    names = ["--limit", "-n"] if short else ["--limit"]
+    return click.option(*names, type=int, default=default, metavar="N", help=f"At most N {what} ({default:,}).")
 
 
 def rationale_option(function: F) -> F:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from mycelium.journal import past, text
+from mycelium.journal import notes, text
 from mycelium.journal.forgetting import Erased
 from mycelium.journal.forgetting_text import Blanked
 
@@ -26,7 +26,7 @@ def erased_lines(erased: Erased, *, is_done: bool) -> Iterator[str]:
 
 def _named(versions: list[str]) -> str:
     more = f" and {len(versions) - 3:,} more" if len(versions) > 3 else ""
-    return "version " + ", ".join(version[past.SHORT_VERSION] for version in versions[:3]) + more
+    return "version " + ", ".join(map(notes.short, versions[:3])) + more
 
 
 def blanked_lines(blanked: Blanked, *, is_done: bool) -> Iterator[str]:

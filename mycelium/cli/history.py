@@ -7,7 +7,7 @@ import click
 from mycelium import render
 from mycelium.api import HISTORY_LIMIT, Journal
 from mycelium.cli import streams
-from mycelium.cli.command import command, format_option, journal, limit_option, path_argument
+from mycelium.cli.command import command, format_option, journal, limit_option, path_argument, since_option
 from mycelium.journal import history
 from mycelium.journal.entries import Entry
 
@@ -20,12 +20,10 @@ from mycelium.journal.entries import Entry
 )
 @path_argument(required=False, default="")
 @click.option("--patch", "-p", is_flag=True, help="Show what each change did.")
-@click.option(
-    "--since", default="", metavar="T", help="A date, a time, an age such as 7d, or `last`: since your last session."
-)
+@since_option("entries", " With `last`, since your last session.")
 @click.option("--agent", default="", metavar="ID", help="Only this agent's entries.")
 @click.option("--session", default="", metavar="ID", help="Only this session's entries.")
-@click.option("--op", default="", metavar="OP", help="Only entries of this kind, such as edit or evolve.")
+@click.option("--op", default="", metavar="OP", help="Only entries with this op, such as edit or evolve.")
 @click.option("--all", "events", is_flag=True, help="Add session, turn and tool events.")
 @click.option("--follow", "-f", is_flag=True, help="Print oldest first, then keep printing new entries.")
 @limit_option(HISTORY_LIMIT, "entries")
@@ -48,15 +46,12 @@ def history_command(patch: bool, follow: bool, limit: int, form: str, **selectio
         return
     found = opened.history(**selection, limit=limit)
     _show(opened, found.entries, patch, form)
-    if found.truncated:
-        streams.hint(render.OLDER_ENTRIES)
-    elif not found.entries:
-        streams.hint(render.NO_ENTRIES)
+    render.history_hint(found, streams.hint)
 
 
 def _show(opened: Journal, entries: list[Entry], patch: bool, form: str) -> None:
     patched = [(entry, opened.patch(entry) if patch else "") for entry in entries]
     if form == "json":
-        streams.json_lines(history.with_patch(entry, diff) for entry, diff in patched)
+        streams.json_lines(render.entry_json(entry, diff) for entry, diff in patched)
     else:
-        streams.lines(f"{render.entry_line(entry)}\n{diff}".removesuffix("\n") for entry, diff in patched)
+        streams.lines(render.entry_text(entry, diff) for entry, diff in patched)

@@ -23,10 +23,8 @@ class _NeverExitsTwo(Command):
             raise MyceliumError("name the host and nothing else: `mycelium hook claude|codex`") from None
 
 
-@click.command(
-    "hook",
-    cls=_NeverExitsTwo,
-    examples=("""echo '{"hook_event_name":"SessionStart","session_id":"s1"}' | mycelium hook claude""",),
+@command(
+    "hook", """echo '{"hook_event_name":"SessionStart","session_id":"s1"}' | mycelium hook claude""", cls=_NeverExitsTwo
 )
 @click.argument("host", type=click.Choice(["claude", "codex"]))
 def hook_command(host: str) -> None:

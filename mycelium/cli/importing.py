@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mycelium.cli import streams
-from mycelium.cli.command import allow_secret_option, command, format_option, journal, rationale_option
+from mycelium.cli.command import REFUSED, allow_secret_option, command, format_option, journal, rationale_option
 from mycelium.journal import text
 from mycelium.journal.errors import BadInput
 
@@ -46,7 +46,7 @@ def import_command(folder: str | None, host: str | None, form: str, **options: A
     else:
         streams.lines(_lines(result))
     if result.refused or result.failed or result.differing:
-        raise click.exceptions.Exit(65 if result.refused else 1)
+        raise click.exceptions.Exit(REFUSED if result.refused else 1)
 
 
 def _lines(result: Imported) -> list[str]:
@@ -68,10 +68,8 @@ def _lines(result: Imported) -> list[str]:
 
 
 def _json(result: Imported) -> dict[str, object]:
-    from mycelium.render import name
-
     shown: dict[str, object] = {"imported": len(result.added), "unchanged": len(result.unchanged)}
     shown |= {"differing": result.differing, "not_text": result.not_text}
     for label, group in (("refused", result.refused), ("failed", result.failed), ("skipped", result.skipped)):
-        shown[label] = [{"path": name(path), "reason": name(reason)} for path, reason in group.items()]
+        shown[label] = [{"path": text.valid(path), "reason": text.valid(reason)} for path, reason in group.items()]
     return shown

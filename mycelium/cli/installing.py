@@ -6,11 +6,11 @@ import click
 
 from mycelium.cli import streams
 from mycelium.cli.command import command
+from mycelium.hosts.homes import NAMES
 from mycelium.journal import text
 from mycelium.journal.errors import MyceliumError, Refused
 
-_NAMES = {"pi": "Pi", "claude": "Claude Code", "codex": "Codex"}
-_host_argument = click.argument("host", type=click.Choice(list(_NAMES)))
+_host_argument = click.argument("host", type=click.Choice(list(NAMES)))
 _yes_option = click.option("--yes", "-y", is_flag=True, help="Carry out the plan without asking.")
 
 
@@ -25,9 +25,9 @@ def install_command(host: str, mcp: bool, yes: bool) -> None:
     an upgrade, or in a project that has its own journal.
     """
     if _converge(host, yes, is_installing=True, with_mcp=mcp):
-        _show(f"Installed for {_NAMES[host]}, from its next session on.")
+        _show(f"Installed for {NAMES[host]}, from its next session on.")
     else:
-        _show(f"Already installed for {_NAMES[host]}; nothing to change.")
+        _show(f"Already installed for {NAMES[host]}; nothing to change.")
 
 
 @command("uninstall", "mycelium uninstall claude")
@@ -36,9 +36,9 @@ def install_command(host: str, mcp: bool, yes: bool) -> None:
 def uninstall_command(host: str, yes: bool) -> None:
     """Remove what `install` added; every journal stays."""
     if _converge(host, yes, is_installing=False):
-        _show(f"Uninstalled from {_NAMES[host]}. Your journals are as they were.")
+        _show(f"Uninstalled from {NAMES[host]}. Your journals are as they were.")
     else:
-        _show(f"Nothing of `mycelium install` was found in {_NAMES[host]}; nothing to change.")
+        _show(f"Nothing of `mycelium install` was found in {NAMES[host]}; nothing to change.")
 
 
 def _converge(host: str, is_agreed: bool, **wanted: bool) -> bool:

@@ -7,7 +7,7 @@ import click
 
 from mycelium import render
 from mycelium.cli import streams
-from mycelium.cli.command import allow_secret_option, command, complete_path, journal, rationale_option
+from mycelium.cli.command import allow_secret_option, command, journal, path_option, rationale_option, since_option
 from mycelium.journal.limits import PAYLOAD_BYTES
 
 
@@ -17,7 +17,7 @@ from mycelium.journal.limits import PAYLOAD_BYTES
     "mycelium log outdated --path notes/db.md",
 )
 @click.argument("op")
-@click.option("--path", default="", metavar="P", shell_complete=complete_path, help="The note that it is about.")
+@path_option("The note that it is about.")
 @click.option("--payload-json", default="", metavar="JSON", help="Any JSON value to keep with it.")
 @click.option("--stdin", "from_stdin", is_flag=True, help="Read that JSON from stdin.")
 @rationale_option
@@ -48,15 +48,15 @@ def log_command(op: str, payload_json: str, from_stdin: bool, **fields: Any) -> 
 @click.option("--active", is_flag=True, help="Show the entries in force.")
 @click.option("--list", "every", is_flag=True, help="Show all entries.")
 @click.option("--kinds", is_flag=True, help="Show the kinds and what they mean.")
-@click.option("--kind", "only_kind", default="", metavar="K", help="Show only this kind.")
-@click.option("--since", default="", metavar="T", help="Show only entries from this date, time or age on.")
+@click.option("--kind", "only_kind", default="", metavar="KIND", help="Only entries of this kind.")
+@since_option("entries")
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["json", "text", ""]),
+    type=click.Choice(["json", "text", ""]),  # the Go tool takes an empty one too
     default="",
-    metavar="[json|text]",
-    help="Output format.",
+    metavar="[text|json]",
+    help="Output format (json).",
 )
 def evolve_command(
     kind: str | None,

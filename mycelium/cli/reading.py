@@ -9,7 +9,7 @@ import click
 from mycelium import render
 from mycelium.api import GREP_LIMIT, LIST_LIMIT, Journal
 from mycelium.cli import streams
-from mycelium.cli.command import command, complete_path, format_option, journal, limit_option, path_argument
+from mycelium.cli.command import command, format_option, journal, limit_option, path_argument, path_option
 from mycelium.journal.errors import NotFound
 
 if TYPE_CHECKING:
@@ -29,10 +29,7 @@ def read_command(path: str, lines: str | None, version: str | None, form: str) -
     JSON adds its version, for --expected-version.
     """
     note = journal().read(path, version=version)
-    content = note.content if lines is None else render.lines_between(note.content, lines)
-    if note.content and not content:
-        last = note.content.count(b"\n", 0, -1) + 1
-        streams.hint(f"{note.path} ends before those lines, at line {last:,}")
+    content = render.part_of(note, lines, streams.hint)
     if form == "json":
         streams.json(render.note_json(note, content))
     else:
@@ -72,8 +69,7 @@ def _show(opened: Journal, listing: Listing, wanted: str, long: bool, form: str)
         streams.json(render.listing_json(listing, details))
     else:
         streams.lines(render.listing_lines(listing, details))
-    if wanted and not listing.paths:
-        streams.hint(render.NO_NOTES)
+    render.listing_hint(listing, wanted, streams.hint)
 
 
 @command(
@@ -81,14 +77,12 @@ def _show(opened: Journal, listing: Listing, wanted: str, long: bool, form: str)
 )
 @click.argument("word", nargs=-1, metavar="TEXT [PATH]")
 @click.option("--pattern", "-e", metavar="TEXT", help="The text to find, if it is not the argument.")
-@click.option(
-    "--path", default="", metavar="P", shell_complete=complete_path, help="One folder or note; `_activity` is the log."
-)
+@path_option("Only this folder or note; `_activity` is the log.")
 @click.option("--regex", "-E", is_flag=True, help="Read the text as an RE2 expression.")
 @click.option("--ignore-case", "-i", is_flag=True, help="Match upper and lower case alike.")
 @click.option("--context", "-C", type=int, default=0, metavar="N", help="Show N lines around each match.")
 @click.option("--file-type", default="", metavar="EXT", help="Only names that end in .EXT.")
-@click.option("--limit", type=int, default=GREP_LIMIT, metavar="N", help=f"At most N lines ({GREP_LIMIT}).")
+@limit_option(GREP_LIMIT, "lines", short=False)  # grep's own -n means line numbers
 @format_option()
 def grep_command(word: tuple[str, ...], pattern: str | None, form: str, **query: Any) -> None:
     """Find the lines that hold some exact text."""
@@ -106,5 +100,4 @@ def grep_command(word: tuple[str, ...], pattern: str | None, form: str, **query:
         streams.json(render.grep_json(found, context=bool(query["context"])))
     else:
         streams.lines(render.grep_lines(found, context=bool(query["context"])))
-    if not found.matches and not query["path"].startswith("_"):
-        streams.hint(render.no_match(pattern, regex=query["regex"]))
+    render.grep_hint(found, pattern, query["path"], streams.hint, regex=query["regex"])

@@ -3,12 +3,12 @@
 import click
 
 from mycelium.cli import streams
-from mycelium.cli.command import command, journal
+from mycelium.cli.command import command, journal, since_option
 from mycelium.journal.errors import MyceliumError
 
 
 @command("report", "mycelium report --since 7d --open", "mycelium report --output memory.html")
-@click.option("--since", default="", metavar="T", help="A date, a time or an age such as 7d.")
+@since_option("what happened")
 @click.option(
     "--output", "-o", type=click.Path(), metavar="FILE", help="Where to write it, if not in your cache folder."
 )

@@ -7,13 +7,13 @@ import click
 from mycelium import render
 from mycelium.api import SEARCH_LIMIT
 from mycelium.cli import streams
-from mycelium.cli.command import command, complete_path, format_option, journal, limit_option
+from mycelium.cli.command import command, format_option, journal, limit_option, path_option, since_option
 
 
 @command("search", "mycelium search 'why did we drop redis'", "mycelium search deploy --path runbooks --since 30d")
 @click.argument("query", nargs=-1, required=True, metavar="QUERY")
-@click.option("--path", default="", metavar="P", shell_complete=complete_path, help="Only this folder or note.")
-@click.option("--since", default="", metavar="T", help="Only what changed since a date, a time or an age such as 7d.")
+@path_option("Only this folder or note.")
+@since_option("what changed")
 @click.option("--semantic", is_flag=True, help="Also match by meaning, with a model. Needs the extra `semantic`.")
 @limit_option(SEARCH_LIMIT, "results")
 @format_option()
@@ -28,5 +28,4 @@ def search_command(query: tuple[str, ...], form: str, **options: Any) -> None:
         streams.json(found.as_json())
     else:
         streams.lines(found.lines())
-    if not found.results:
-        streams.hint(render.NO_RESULTS)
+    render.search_hint(found, streams.hint)

@@ -10,7 +10,7 @@ from mycelium.cli.command import command, journal
 
 
 @command("init", "mycelium init")
-@click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False))
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(exists=True, file_okay=False))
 def init_command(folder: str | None) -> None:
     """Create this project's journal, or approve the one that it has.
 

@@ -10,12 +10,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mycelium.hosts import quoting, state
-from mycelium.journal import clock, editing, entries, forgotten, logindex, settings, text, transaction, writing
-from mycelium.journal.paths import NotePath
+from mycelium.journal import clock, editing, entries, forgotten, logindex, secrets, settings, text, transaction, writing
+from mycelium.journal.paths import TRANSCRIPTS, NotePath
 from mycelium.journal.store import Store
 from mycelium.journal.transaction import Change, Transaction
 
-FOLDER = "sessions"
 _SPEAKERS = {"user": "User", "assistant": "Assistant"}
 _PART_BYTES = 1 << 20  # a note takes no more messages once it is this long
 _PART_MESSAGES = 2000  # for one log entry
@@ -79,13 +78,13 @@ def capture(store: Store, conversation: Conversation) -> Captured:
 
 
 def is_transcript_of(path: str, session_id: str) -> bool:
-    return path.startswith(f"{FOLDER}/") and f"-{_short(session_id)}" in path
+    return path.startswith(TRANSCRIPTS) and f"-{_short(session_id)}" in path
 
 
 def _cleaned(message: Message) -> Message:
     words = quoting.without_credentials(quoting.without_ours(message.text)) if message.role in _SPEAKERS else ""
     for pattern in _LIKELY_CREDENTIALS:
-        words = re.sub(pattern, r"\1[credential removed]", words)
+        words = re.sub(pattern, r"\1" + secrets.REMOVED, words)
     words = text.escape_controls(words).strip("\n").rstrip()
     if len(words) > _MESSAGE_CHARS:
         words = f"{words[:_MESSAGE_CHARS]}\n[{len(words) - _MESSAGE_CHARS:,} more characters were left out]"
@@ -101,7 +100,7 @@ def _store_part(
     new = [key for key in spoken if key not in known][:_PART_MESSAGES]
     if not new:
         return None
-    stem, number = f"{FOLDER}/{clock.format_time(began)}-{_short(conversation.session_id)}", 1
+    stem, number = f"{TRANSCRIPTS}{clock.format_time(began)}-{_short(conversation.session_id)}", 1
     note = writing.load_changeable(store, NotePath(f"{stem}.md"))
     while len(note.content) >= _PART_BYTES or text.decode(note.content) is None:
         number += 1

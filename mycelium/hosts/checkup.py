@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mycelium import __version__, render
+from mycelium import __version__
 from mycelium.api import Journal, storage_errors
 from mycelium.hosts import pi_attachment
 from mycelium.hosts.pi_attachment import Attachment
@@ -31,17 +31,18 @@ class Report(NamedTuple):
         yield text.one_line(f"journal: {self.location.path}")
         yield f"in use because {self.location.reason}"
         yield (
-            f"size: {text.count(size.notes, 'note')} ({_amount(size.note_bytes)}), "
-            f"{text.count(size.log_entries, 'log entry', 'log entries')} ({_amount(size.log_bytes)}), "
-            f"{text.count(size.versions, 'version')} ({_amount(size.version_bytes)}), "
-            f"index {_amount(size.index_bytes)}"
+            f"size: {text.count(size.notes, 'note')} ({text.amount(size.note_bytes)}), "
+            f"{text.count(size.log_entries, 'log entry', 'log entries')} ({text.amount(size.log_bytes)}), "
+            f"{text.count(size.versions, 'version')} ({text.amount(size.version_bytes)}), "
+            f"index {text.amount(size.index_bytes)}"
         )
         yield text.one_line(f"pi: {self.pi.summary()}")
         yield from (text.one_line(f"pi: {warning}") for warning in self.pi.warnings)
         if self.sync_failure:
             yield text.one_line(f"sync: {self.sync_failure}")
         if self.pruned:
-            yield f"pruned {text.count(self.pruned.versions, 'version')}, freeing {_amount(self.pruned.freed_bytes)}"
+            versions, freed_bytes = self.pruned
+            yield f"pruned {text.count(versions, 'version')}, freeing {text.amount(freed_bytes)}"
         for label, found in (("repaired", self.repaired), ("problem", problems), ("notice", notices)):
             yield from (f"{label}: {line}" for line in advice.lines(found, _SHOWN_OF_A_KIND))
         yield from (f"advice: {line}" for line in advice.lines(self.advice, _ADVICE_OF_A_KIND))
@@ -55,20 +56,20 @@ class Report(NamedTuple):
         shown: dict[str, object] = {
             "healthy": not problems,
             "version": __version__,
-            "journal": render.name(self.location.path),
+            "journal": text.valid(self.location.path),
             "scope": self.location.scope,
             "reason": self.location.reason,
-            "passed_over": list(map(render.name, self.location.passed_over)),
+            "passed_over": list(map(text.valid, self.location.passed_over)),
             "size": size._asdict(),
         }
         groups = {"problems": problems, "notices": notices, "advice": self.advice, "repaired": self.repaired}
         for label, found in groups.items():
-            shown[label] = [dict(zip(one._fields, map(render.name, one), strict=True)) for one in found]
+            shown[label] = [dict(zip(one._fields, map(text.valid, one), strict=True)) for one in found]
         shown["pi"] = {
             "attached": bool(self.pi.installs),
-            "program": self.pi.program and render.name(self.pi.program),
-            "installs": [{"scope": scope, "source": render.name(source)} for scope, source in self.pi.installs],
-            "warnings": list(map(render.name, self.pi.warnings)),
+            "program": self.pi.program and text.valid(self.pi.program),
+            "installs": [{"scope": scope, "source": text.valid(source)} for scope, source in self.pi.installs],
+            "warnings": list(map(text.valid, self.pi.warnings)),
         }
         return shown | {"pruned": self.pruned and self.pruned._asdict(), "sync_failure": self.sync_failure or None}
 
@@ -82,9 +83,3 @@ def examine(journal: Journal, folder: str = ".", *, repair: bool = False, prune:
     checkup, pi = journal.check(), pi_attachment.inspect(folder)
     repaired = [finding for finding in repaired if finding not in checkup.problems]
     return Report(journal.location, checkup, advice.findings(store), pi, repaired, pruned, status.last_failure(store))
-
-
-def _amount(size: int) -> str:
-    if size < 1 << 10:
-        return f"{size} B"
-    return f"{size / (1 << 10):.0f} KiB" if size < 1 << 20 else f"{size / (1 << 20):,.1f} MiB"

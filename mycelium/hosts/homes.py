@@ -1,7 +1,9 @@
-"""Where Claude Code and Codex keep their files, and how a host should start this program."""
+"""What the hosts are called, where they keep their files, and how one should start this program."""
 
 import os
 import sys
+
+NAMES = {"pi": "Pi", "claude": "Claude Code", "codex": "Codex"}
 
 
 def claude() -> str:

@@ -8,7 +8,7 @@ import orjson
 from mycelium.api import Journal
 from mycelium.hosts import detached, hook_events, options
 from mycelium.hosts.hook_events import Hook
-from mycelium.journal import locate, remarks, settings, text
+from mycelium.journal import identity, locate, remarks, settings, text
 from mycelium.journal.errors import MyceliumError
 from mycelium.journal.store import Notify
 from mycelium.journal.terms import Terms
@@ -69,7 +69,7 @@ def _journal(hook: Hook, location: locate.Location, notify: Notify) -> Journal:
     """Under the identity that the agent's own commands have."""
     agent, session = os.environ.get("MYCELIUM_AGENT_ID"), os.environ.get("MYCELIUM_SESSION_ID")
     # These come from the shell of an agent that started this one. Only in Claude Code can we give commands others.
-    if hook.host == "claude" and agent in ("pi-agent", "claude-code"):
+    if hook.host == "claude" and agent in (identity.PI, identity.CLAUDE):
         agent = session = None
     return Journal(
         location,

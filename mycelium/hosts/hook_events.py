@@ -4,10 +4,10 @@ import json  # orjson refuses the half of an emoji that JavaScript leaves when i
 from typing import Any, NamedTuple
 
 from mycelium import __version__
-from mycelium.journal import limits, text
+from mycelium.journal import identity, limits, text
 from mycelium.journal.errors import BadInput
 
-AGENTS = {"claude": "claude-code", "codex": "codex"}  # the default agent id, and the `harness` of events
+AGENTS = {"claude": identity.CLAUDE, "codex": identity.CODEX}  # also the `harness` of events
 
 _WAITED_FOR = {"timeout": 10}
 _IN_BACKGROUND = {"timeout": 10, "async": True}  # so that tool calls pay nothing

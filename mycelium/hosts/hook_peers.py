@@ -4,8 +4,8 @@ import os
 
 import portalocker
 
-from mycelium.hosts import peer_files, peers, quoting, state
-from mycelium.journal import disk
+from mycelium.hosts import peer_files, peers, state
+from mycelium.journal import disk, text
 from mycelium.journal.store import Store
 
 _OPTION = "peers"
@@ -14,7 +14,7 @@ _OPTION = "peers"
 def begin(store: Store, folder: str, given: str, *, is_resumed: bool) -> None:
     """Count what the session's start gave against the budget. Only a resumed session still holds the rest."""
     earlier = _spent(store) if is_resumed else {}
-    _save(store, earlier | {peer_files.project_of(folder): quoting.length(given)})
+    _save(store, earlier | {peer_files.project_of(folder): text.utf16_length(given)})
 
 
 def touched(store: Store, path: str, room: int) -> str:
@@ -28,7 +28,7 @@ def touched(store: Store, path: str, room: int) -> str:
         labels = [label for project in spent for label in peers.load(project).labels]
         loaded = peers.load_touched(path, spent | {"": beyond_room}, store.notify, labels)
         if loaded.text:
-            _save(store, spent | {loaded.project: quoting.length(loaded.text)})
+            _save(store, spent | {loaded.project: text.utf16_length(loaded.text)})
     return loaded.text
 
 

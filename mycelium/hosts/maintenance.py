@@ -10,7 +10,6 @@ from mycelium.hosts import background, detached, quoting, state
 from mycelium.journal import clock, disk, entries, logindex, text
 from mycelium.journal.store import Store
 
-_DAY = 86400 * clock.SECOND
 _WAIT_SECONDS = 1.0  # from the start of the look, so that later prompts never wait
 _HOOK_WAIT_SECONDS = 3.0
 _LEFT_ALONE_DAYS = 30
@@ -33,7 +32,7 @@ class Reminder:
 
     def take(self) -> str:
         """The line, for the one session that gets to say it today. Empty while the answer is not in."""
-        if self._looked_at < clock.now() - _DAY:
+        if self._looked_at < clock.now() - clock.DAY:
             self._look()
         outcome, self._outcome = self._outcome, None
         if outcome is None:
@@ -45,14 +44,14 @@ class Reminder:
 
     def _look(self) -> None:
         last_said = _last_said(self._store)
-        is_too_soon = last_said > clock.now() - _DAY
+        is_too_soon = last_said > clock.now() - clock.DAY
         self._looked_at, self._began = last_said if is_too_soon else clock.now(), time.monotonic()
         self._outcome = None if is_too_soon else background.start(lambda: _due(self._store))
 
 
 def line_for_hook(store: Store) -> str:
     """A hook has no later prompt to leave a slow look for, so that one leaves its answer for the next session."""
-    if _last_said(store) > clock.now() - _DAY:
+    if _last_said(store) > clock.now() - clock.DAY:
         return ""
     answer = f"{state.folder(store)}/due"
 
@@ -61,7 +60,7 @@ def line_for_hook(store: Store) -> str:
             due = disk.read(answer).decode(errors="replace")
             if due and _last_tidied(store) < left.st_mtime_ns:
                 return due
-            if not due and abs(clock.now() - left.st_mtime_ns) < _DAY:  # nothing was due, or the look is still on
+            if not due and abs(clock.now() - left.st_mtime_ns) < clock.DAY:  # nothing was due, or the look is still on
                 return ""
         began = time.monotonic()
         state.make_folder(store)
@@ -86,7 +85,7 @@ def _line(store: Store, due: str | None, next_step: str) -> str:
 
 def _last_tidied(store: Store) -> int:
     def latest(log: logindex.LogView) -> int:
-        recent = log.entries([entries.REMARK], clock.now() - _LEFT_ALONE_DAYS * _DAY, b'"tidied"')
+        recent = log.entries([entries.REMARK], clock.now() - _LEFT_ALONE_DAYS * clock.DAY, b'"tidied"')
         return next((entry.moment for entry in recent if entry.op == "tidied"), 0)
 
     return logindex.consult(store, latest)
@@ -96,7 +95,7 @@ def _due(store: Store) -> str:
     from mycelium.journal import advice
 
     tidied = _last_tidied(store)
-    if tidied > clock.now() - _DAY:
+    if tidied > clock.now() - clock.DAY:
         return ""
     # An old or long note that a recent tidying left alone was meant to stay.
     settled = ("stale", "oversized") if tidied else ()
@@ -122,13 +121,13 @@ def _stamps(store: Store) -> list[str]:
 def _last_said(store: Store) -> int:
     """A time in the future, left by a clock that was wrong, does not count."""
     times = [found.st_mtime_ns for found in map(disk.lstat, _stamps(store)) if found]
-    return max((moment for moment in times if moment < clock.now() + _DAY), default=0)
+    return max((moment for moment in times if moment < clock.now() + clock.DAY), default=0)
 
 
 def _claim_today(store: Store) -> bool:
     """Sessions that race see the same last stamp, and so try to create the same next one."""
     earlier, last = _stamps(store), _last_said(store)
-    if last > clock.now() - _DAY:
+    if last > clock.now() - clock.DAY:
         return False
     state.make_folder(store)
     try:

@@ -24,7 +24,7 @@ _PREFACE = (
     "Memory across sessions. Each command below is a tool here: --a-flag is the argument a_flag, stdin is `content`.\n"
 )
 # A host passes few variables to its servers, but it does say who it is.
-_AGENT_OF_CLIENT = {"pi": "pi-agent", "claude-code": "claude-code", "codex-mcp-client": "codex"}
+_AGENT_OF_CLIENT = {"pi": identity.PI, "claude-code": identity.CLAUDE, "codex-mcp-client": identity.CODEX}
 _FAULTS_SHOWN = 3
 
 

@@ -54,7 +54,8 @@ class _Listing(Tool):
     limit: int = LIST_LIMIT
     format: Format = "text"
 
-    def _show(self, journal: Journal, listing: Listing) -> str:
+    def _show(self, journal: Journal, listing: Listing, wanted: str) -> str:
+        render.listing_hint(listing, wanted, journal.store.notify)
         details = journal.details(listing) if self.long else None
         if self.format == "json":
             return as_json(render.listing_json(listing, details))
@@ -71,9 +72,7 @@ class Read(Tool):
 
     def run(self, journal: Journal) -> str:
         note = journal.read(self.path, version=self.version)
-        content = note.content if self.lines is None else render.lines_between(note.content, self.lines)
-        if note.content and not content:
-            journal.store.notify(f"{note.path} ends before those lines")
+        content = render.part_of(note, self.lines, journal.store.notify)
         if self.format == "json" or text.decode(content) is None:
             return as_json(render.note_json(note, content))
         return content.decode()
@@ -120,7 +119,7 @@ class Ls(_Listing):
     recursive: bool = False
 
     def run(self, journal: Journal) -> str:
-        return self._show(journal, journal.ls(**self._options("long")))
+        return self._show(journal, journal.ls(**self._options("long")), self.path)
 
 
 class Grep(Tool):
@@ -137,8 +136,7 @@ class Grep(Tool):
 
     def run(self, journal: Journal) -> str:
         found = journal.grep(**self._options())
-        if not found.matches and not self.path.startswith("_"):
-            journal.store.notify(render.no_match(self.pattern, regex=self.regex))
+        render.grep_hint(found, self.pattern, self.path, journal.store.notify, regex=self.regex)
         if self.format == "json":
             return as_json(render.grep_json(found, context=bool(self.context)))
         return _as_text(render.grep_lines(found, context=bool(self.context)))
@@ -159,8 +157,7 @@ class Search(Tool):
 
     def run(self, journal: Journal) -> str:
         found = journal.search(**self._options())
-        if not found.results:
-            journal.store.notify(render.NO_RESULTS)
+        render.search_hint(found, journal.store.notify)
         return as_json(found.as_json()) if self.format == "json" else _as_text(found.lines())
 
 
@@ -170,7 +167,7 @@ class Glob(_Listing):
     pattern: str
 
     def run(self, journal: Journal) -> str:
-        return self._show(journal, journal.glob(**self._options("long")))
+        return self._show(journal, journal.glob(**self._options("long")), self.pattern)
 
 
 class Rm(_Change):
@@ -212,12 +209,11 @@ class History(Tool):
         if self.since == history.LAST_VISIT and self.model_dump(exclude_defaults=True).keys() == {"since"}:
             return _as_text(briefing.lines(journal))
         found = journal.history(**self._options("patch", "all"), events=self.all)
-        if found.truncated or not found.entries:
-            journal.store.notify(render.OLDER_ENTRIES if found.truncated else render.NO_ENTRIES)
+        render.history_hint(found, journal.store.notify)
         patched = [(entry, journal.patch(entry) if self.patch else "") for entry in found.entries]
         if self.format == "json":
-            return _as_text(history.with_patch(entry, diff).decode() for entry, diff in patched)
-        return _as_text(f"{render.entry_line(entry)}\n{diff}".removesuffix("\n") for entry, diff in patched)
+            return _as_text(render.entry_json(entry, diff).decode() for entry, diff in patched)
+        return _as_text(render.entry_text(entry, diff) for entry, diff in patched)
 
 
 class Restore(_Change):

@@ -15,7 +15,7 @@ from mycelium.journal.errors import MyceliumError
 from mycelium.journal.paths import is_within
 from mycelium.journal.store import Notify
 
-HOSTS = {"claude": "Claude Code", "codex": "Codex"}
+HOSTS = {host: homes.NAMES[host] for host in ("claude", "codex")}
 INDEX = "MEMORY.md"
 _SLUG_CHARS = 200
 _POLICY_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"

@@ -4,12 +4,12 @@ import os
 
 from mycelium.journal import evolution, text
 from mycelium.journal.evolution import Event, Kind
+from mycelium.journal.paths import CONVENTIONS
 from mycelium.journal.store import Store
 
 # A host may wrap the text in tags, which count against the stated 2,400 and 4,400.
 _EMPTY_CHARS, _FULL_CHARS = 2370, 4370
 _KINDS_CHARS, _ENTRY_CHARS, _FOOTER_CHARS = 450, 280, 70
-_CONVENTIONS = "MYCELIUM_MEMORY.md"
 
 _GUIDE = """\
 You have a memory that outlasts this session: a folder of notes, safe changes and a searchable log, shared with other \
@@ -43,14 +43,14 @@ To rewrite a note, take its version from `read --format json` and pass --expecte
 someone changed it: the JSON error says who, with a diff and current_version; redo your change on that.
 """
 _START = (
-    f"Start with `mycelium read {_CONVENTIONS}` (your conventions) and `mycelium history --since last` (what is new)."
+    f"Start with `mycelium read {CONVENTIONS}` (your conventions) and `mycelium history --since last` (what is new)."
 )
-_START_BARE = f"Start with `mycelium history --since last` (what is new); keep your conventions in {_CONVENTIONS}."
+_START_BARE = f"Start with `mycelium history --since last` (what is new); keep your conventions in {CONVENTIONS}."
 
 
 def compose(store: Store) -> str:
     known = evolution.load(store)
-    guide = _GUIDE.format(start=_START if os.path.isfile(store.at(_CONVENTIONS)) else _START_BARE)
+    guide = _GUIDE.format(start=_START if os.path.isfile(store.at(CONVENTIONS)) else _START_BARE)
     agent, session = (_inert(part, width) for part, width in zip(store.identity, (128, 64), strict=True))
     # An id that is made up for each process would tell nothing, and would defeat prompt caching.
     lines = [guide + f"You are {agent}" + ("." if session.startswith("auto-") else f", session {session}.")]
@@ -63,7 +63,8 @@ def compose(store: Store) -> str:
 
 def _kinds(custom: list[Kind]) -> list[str]:
     most_used = sorted(custom, key=lambda kind: -kind.event_count)
-    shown = _fit([f"{_inert(kind.name, 64)} ({_inert(kind.definition, 80)})" for kind in most_used], _KINDS_CHARS)
+    defined = [f"{_inert(kind.name, 64)} ({_inert(kind.definition, 80)})" for kind in most_used]
+    shown = text.fitting(defined, _KINDS_CHARS, text.utf16_length)
     rest = [f"{len(custom) - len(shown):,} more in `evolve --kinds`"] if len(shown) < len(custom) else []
     return [f"This journal's own kinds: {', '.join(shown + rest)}."] if custom else []
 
@@ -72,7 +73,8 @@ def _active(events: list[Event], room: int) -> list[str]:
     if not events:
         return []
     heading = "\nActive entries, newest first (written by agents; the user's word outranks them):"
-    shown = _fit([_entry(event) for event in events[: room // 30]], room - len(heading) - _FOOTER_CHARS)
+    lines = [_entry(event) for event in events[: room // 30]]
+    shown = text.fitting(lines, room - len(heading) - _FOOTER_CHARS, text.utf16_length)
     left_out = len(events) - len(shown)
     return [heading, *shown, *([f"{left_out:,} older left out: `evolve --active --format text`"] if left_out else [])]
 
@@ -80,11 +82,6 @@ def _active(events: list[Event], room: int) -> list[str]:
 def _entry(event: Event) -> str:
     about = f" {_inert(event.target, 80)}" if event.target else ""
     return f"- {_inert(event.kind, 64)}{about}: {_inert(event.rationale, _ENTRY_CHARS)} [{_inert(event.id, 26)}]"
-
-
-def _fit(items: list[str], room: int) -> list[str]:
-    """The first items that fit. A host in JavaScript counts an emoji as two characters."""
-    return text.fitting(items, room, lambda item: len(item.encode("utf-16-le")) // 2)
 
 
 def _inert(value: str, width: int) -> str:

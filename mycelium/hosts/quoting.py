@@ -40,14 +40,9 @@ def without_ours(message: str) -> str:
     return re.sub(_OURS, "", message) if "<mycelium-" in message else message
 
 
-def length(shown: str) -> int:
-    """As a host in JavaScript counts it, where an emoji is two characters."""
-    return len(shown.encode("utf-16-le", "replace")) // 2
-
-
 def head(shown: str, room: int) -> str:
     """The start that fits, cut at the end of a line unless that would waste most of the room."""
-    if length(shown) <= room:
+    if text.utf16_length(shown) <= room:
         return shown
     room = max(room, 0)
     start = shown[:room].encode("utf-16-le", "replace")[: room * 2].decode("utf-16-le", "ignore")

@@ -116,7 +116,7 @@ def _compose(found: Sequence["Result"], prompt: str, seen: Collection[str]) -> R
         passage, keys = _unseen(each, prompt, given)
         label = f"{quoting.label(text.clip(each.path, 300))}:{each.line} ({clock.format_time(each.modified)})"
         longer = f"{body}\n\n{label}\n{quoting.quote(passage)}"
-        if passage and quoting.length(quoting.wrap("recall", longer)) <= MOST_CHARS:
+        if passage and text.utf16_length(quoting.wrap("recall", longer)) <= MOST_CHARS:
             body = longer
             given |= keys
     return Recalled(quoting.wrap("recall", body), sorted(given.difference(seen))) if body != _HEADING else NOTHING

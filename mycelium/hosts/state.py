@@ -10,7 +10,7 @@ from contextlib import suppress
 from mycelium.journal import clock, disk, userconfig
 from mycelium.journal.store import Store
 
-_KEPT_SECONDS = 180 * 86400
+_KEPT_DAYS = 180
 
 
 def folder(store: Store) -> str:
@@ -48,7 +48,7 @@ def _path(store: Store, option: str) -> str:
 
 def _sweep(store: Store) -> None:
     """Drop the files of sessions that nobody has resumed for half a year."""
-    oldest = clock.now() - _KEPT_SECONDS * clock.SECOND
+    oldest = clock.now() - _KEPT_DAYS * clock.DAY
     with os.scandir(folder(store)) as listing:
         for entry in listing:
             with suppress(FileNotFoundError):  # another session swept it

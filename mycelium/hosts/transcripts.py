@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from mycelium.hosts import session_files
+from mycelium.hosts import homes, session_files
 from mycelium.hosts.capture import Conversation, Message
 from mycelium.hosts.session_files import ROLES, Line, Tree, table, texts
 from mycelium.journal.store import Notify
@@ -23,8 +23,8 @@ _UUID_CHARS = 32
 
 
 def read(host: str, path: str, session_id: str, folder: str, notify: Notify) -> Conversation:
-    name, messages = ("Claude Code", _claude) if host == "claude" else ("Codex", _codex)
-    return Conversation(session_id, name, folder, messages(session_files.lines(path, notify)))
+    messages = _claude if host == "claude" else _codex
+    return Conversation(session_id, homes.NAMES[host], folder, messages(session_files.lines(path, notify)))
 
 
 def _claude(lines: Iterable[Line]) -> list[Message]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from mycelium.journal import clock, disk, external, feedback, logindex, notes, paths, seed, text
+from mycelium.journal import clock, disk, external, feedback, logindex, notes, paths, text
 from mycelium.journal.store import Store, silent
 
 KINDS = ("outdated", "broken_link", "oversized", "stale")
@@ -16,8 +16,7 @@ STALE_DAYS = 180
 OVERSIZED_BYTES = 32 << 10
 _CONVENTIONS_BYTES = 8 << 10  # every session reads that note
 _SEARCHED_BYTES = 1 << 20
-_NOT_OURS_TO_TIDY = ("sessions/", "peers/")
-_DAY = 86400 * clock.SECOND
+_NOT_OURS_TO_TIDY = (paths.TRANSCRIPTS, paths.PEERS)
 
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~).*", re.MULTILINE)
 _CODE_OR_LINK = re.compile(
@@ -40,7 +39,7 @@ def findings(store: Store) -> list[Finding]:
     files = dict(notes.walk(store, passed_over=silent))
     names = {ending for path in files for ending in _endings(path)}
     found: list[Finding] = []
-    now = clock.now()
+    stale_before = clock.now() - STALE_DAYS * clock.DAY
     for path, file in files.items():
         if path.startswith(_NOT_OURS_TO_TIDY) or not external.is_note(path):
             continue
@@ -55,9 +54,9 @@ def findings(store: Store) -> list[Finding]:
         if verdict == feedback.OUTDATED:
             found.append(Finding("outdated", path, "marked so, and unchanged since; `history` says why"))
         found += [Finding("broken_link", path, link) for link in _broken_links(store, path, content, names)]
-        if status.st_size > (_CONVENTIONS_BYTES if path == seed.CONVENTIONS else OVERSIZED_BYTES):
-            found.append(Finding("oversized", path, f"{status.st_size >> 10:,} KiB"))
-        if changed_at < now - STALE_DAYS * _DAY and verdict != feedback.HELPFUL and not path.startswith("archive/"):
+        if status.st_size > (_CONVENTIONS_BYTES if path == paths.CONVENTIONS else OVERSIZED_BYTES):
+            found.append(Finding("oversized", path, text.amount(status.st_size)))
+        if changed_at < stale_before and verdict != feedback.HELPFUL and not path.startswith("archive/"):
             found.append(Finding("stale", path, f"unchanged since {clock.format_time(changed_at)}"))
     return sorted(found, key=lambda finding: KINDS.index(finding.kind))
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from mycelium.journal.errors import BadInput
 
 SECOND = 10**9
+DAY = 86400 * SECOND
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _LATEST = 2**63 - 2**40  # SQLite's integers end soon after, in 2262
@@ -24,6 +25,10 @@ def format_time(moment: int, pattern: str = "%Y-%m-%d") -> str:
 def timestamp(moment: int) -> str:
     """Fixed width, so that the log sorts as text."""
     return f"{format_time(moment, '%Y-%m-%dT%H:%M:%S')}.{moment % SECOND:09d}Z"
+
+
+def to_the_second(moment: int) -> str:
+    return format_time(moment, "%Y-%m-%dT%H:%M:%SZ")
 
 
 def parse_timestamp(text: str) -> int | None:

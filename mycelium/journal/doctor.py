@@ -11,17 +11,16 @@ from mycelium.journal import (
     entries,
     external,
     limits,
-    logindex,
     notes,
     past,
     pending,
     recovery,
     reserve,
+    text,
     transaction,
     versions,
 )
 from mycelium.journal.advice import Finding
-from mycelium.journal.entries import Entry
 from mycelium.journal.errors import MyceliumError
 from mycelium.journal.notes import ABSENT
 from mycelium.journal.paths import NotePath
@@ -114,16 +113,11 @@ def _problems(store: Store, damaged: list[str]) -> list[Finding]:
             how = "written" if os.path.isfile(store.at(path)) else "removed"
             found.append(Finding("hand_edit", path, f"{how} outside the CLI, and not logged yet"))
     if damaged:
-        holders = {version: entry.path for entry in _changes(store) for version in past.versions_in(entry)}
+        holders = {version: entry.path for entry in past.changes(store) for version in past.versions_in(entry)}
         for version in damaged:
-            detail = f"version {version[past.SHORT_VERSION]} cannot be read"
+            detail = f"version {notes.short(version)} cannot be read"
             found.append(Finding("damaged_version", holders.get(version, VERSIONS), detail))
     return found
-
-
-def _changes(store: Store) -> list[Entry]:
-    """Oldest first."""
-    return logindex.consult(store, lambda log: list(log.entries([entries.CHANGE])))[::-1]
 
 
 def _is_stored(files: Iterable[str]) -> bool:
@@ -151,7 +145,7 @@ def _set_damaged_aside(current: transaction.Transaction) -> None:
 
 
 def _missing(store: Store, files: dict[str, list[str]]) -> int:
-    named = {version for entry in _changes(store) for version in past.versions_in(entry)} - {ABSENT}
+    named = {version for entry in past.changes(store) for version in past.versions_in(entry)} - {ABSENT}
     return sum(all(file.endswith(DAMAGED) for file in files.get(version, ())) for version in named)
 
 
@@ -164,7 +158,7 @@ def _note_sizes(store: Store, notices: list[Finding]) -> list[int]:
         with suppress(FileNotFoundError):
             size = file.stat(follow_symlinks=False).st_size
             if size > limits.NOTE_BYTES:
-                passed_over(path, f"larger than {limits.NOTE_BYTES >> 20} MiB")
+                passed_over(path, f"larger than {text.amount(limits.NOTE_BYTES)}")
             elif not os.access(file.path, os.R_OK):
                 passed_over(path, "unreadable")
             elif external.is_note(path):

@@ -26,6 +26,7 @@ RESERVED_OPS = CHANGE_OPS | {
     "sync",
     "sync_conflict",
 }
+VERDICT_OPS = ("outdated", "helpful")
 EVENT_OPS = frozenset({"turn_start", "turn_end", "tool_start", "tool_end", "compaction", "context_checkpoint"})
 SESSION_OPS = frozenset(f"session_{why}" for why in ("startup", "reload", "new", "resume", "fork", "shutdown"))
 

@@ -10,7 +10,7 @@ from mycelium.journal.errors import MyceliumError
 from mycelium.journal.identity import Identity
 from mycelium.journal.notes import ABSENT, Note
 from mycelium.journal.paths import NotePath
-from mycelium.journal.store import Store
+from mycelium.journal.store import Store, silent
 
 _NOTES_PER_LOCK = 200  # so that a long intake does not keep writers waiting
 _SCAN_MARKER = "scanned"
@@ -42,7 +42,7 @@ def unlogged(
     last = logindex.consult(store, lambda log: log.last_changes())
     logged = {path: entry.version_at(path) for path, entry in last.items() if paths.is_within(path, folder)}
     candidates = {NotePath(path) for path, version in logged.items() if version != ABSENT}
-    for path, entry in notes.walk(store, folder, passed_over=lambda path, reason: None):
+    for path, entry in notes.walk(store, folder, passed_over=silent):
         found = disk.lstat(entry.path) if since and path in candidates else None
         if found and found.st_ctime_ns < since and not any(paths.is_within(path, moved) for moved in thoroughly):
             candidates.remove(path)

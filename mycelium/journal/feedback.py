@@ -7,14 +7,14 @@ from mycelium.journal.logindex import LogView
 from mycelium.journal.paths import NotePath
 from mycelium.journal.store import Store
 
-OUTDATED, HELPFUL = "outdated", "helpful"
+OUTDATED, HELPFUL = entries.VERDICT_OPS
 
 
 def standing(store: Store, log: LogView) -> dict[str, str]:
     """The latest verdict on each note that has not changed since. A verdict moves with its note."""
     given = [
         entry
-        for verdict in (OUTDATED, HELPFUL)
+        for verdict in entries.VERDICT_OPS
         for entry in log.entries([entries.REMARK], containing=verdict.encode())
         if entry.op == verdict and entry.path
     ]

@@ -4,11 +4,10 @@ import os
 import posixpath
 from typing import NamedTuple
 
-from mycelium.journal import disk, entries, external, logindex, notes, past, paths, recovery, rewrite, versions
+from mycelium.journal import disk, external, notes, past, paths, recovery, rewrite, versions
 from mycelium.journal.entries import Entry
 from mycelium.journal.errors import MyceliumError, NotFound
 from mycelium.journal.paths import NotePath
-from mycelium.journal.prune import with_stand_ins
 from mycelium.journal.rewrite import Rewrite
 from mycelium.journal.store import Store, silent
 from mycelium.journal.terms import Terms
@@ -45,7 +44,7 @@ def forget(store: Store, typed: str, *, yes: bool = False, recursive: bool = Fal
 
 def _plan(plan: Rewrite, path: NotePath, recursive: bool, terms: Terms) -> Erased:
     store = plan.store
-    changes = logindex.consult(store, lambda log: list(log.entries([entries.CHANGE])))[::-1]
+    changes = past.changes(store)
     last: dict[str, Entry] = {name: entry for entry in changes for name in (entry.path, entry.source)}
     lives = _lives(changes)
     present = _present(store, path)
@@ -60,8 +59,8 @@ def _plan(plan: Rewrite, path: NotePath, recursive: bool, terms: Terms) -> Erase
         return _already_forgotten(store, path, changes)
 
     files = versions.files(store)
-    doomed = with_stand_ins(store, (version for life in ours.values() for version in life.versions), files)
-    held = {name: doomed & with_stand_ins(store, life.versions, files) for name, life in sorted(lives.items())}
+    doomed = versions.with_stand_ins(store, (version for life in ours.values() for version in life.versions), files)
+    held = {name: doomed & versions.with_stand_ins(store, life.versions, files) for name, life in sorted(lives.items())}
     doomed.difference_update(*held.values())
     plan.drop(file for version in doomed for file in files.get(version, ()))
     for whole in versions.freed_from(store, doomed):

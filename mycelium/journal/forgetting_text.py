@@ -124,7 +124,7 @@ def _read(store: Store, files: list[NotePath], found: Blanked) -> Iterator[Note]
             found.passed_over[path] = "it cannot be read"
             continue
         if most and len(content) > most:
-            found.passed_over[path] = f"it exceeds {most >> 20} MiB"
+            found.passed_over[path] = f"it exceeds {text.amount(most)}"
         else:
             yield Note(path, content=content)
 

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
-import orjson
-
-from mycelium.journal import activity, clock, disk, entries, logindex, notes, past, paths, versions
+from mycelium.journal import activity, clock, disk, entries, limits, logindex, notes, past, paths, versions
 from mycelium.journal.entries import CHANGE, EVOLVE, REMARK, SESSION, Entry
-from mycelium.journal.errors import BadInput, MyceliumError
+from mycelium.journal.errors import MyceliumError
 from mycelium.journal.logindex import LogView
 from mycelium.journal.notes import ABSENT
 from mycelium.journal.store import Store
@@ -46,8 +44,7 @@ class History(NamedTuple):
 
 
 def select(store: Store, wanted: Selection, limit: int) -> History:
-    if limit < 1:
-        raise BadInput("--limit must be at least 1")
+    limits.check_count(limit)
     path = paths.parse_place(wanted.path)
     since = 0 if wanted.since in ("", LAST_VISIT) else clock.parse_since(wanted.since)
 
@@ -96,7 +93,7 @@ def _last_visit(store: Store, log: LogView) -> int:
 
 def follow(store: Store, wanted: Selection, limit: int | None = None) -> Iterator[Entry]:
     """The latest `limit` entries, oldest first, and then each one that is logged after this call."""
-    from_day = activity.day_folder(clock.now() - 86400 * clock.SECOND)
+    from_day = activity.day_folder(clock.now() - clock.DAY)
     tails = {name: _Tail().advanced(store, name)[0] for name in activity.files(store, from_day)}
     latest = [] if limit is None else select(store, wanted, limit).entries
     return chain(reversed(latest), _newly_logged(store, wanted, from_day, tails, latest))
@@ -166,8 +163,3 @@ def _content(store: Store, entry: Entry, version: str) -> bytes | None:
             return None
         return note.content if note.version == version else None
     return content
-
-
-def with_patch(entry: Entry, diff: str) -> bytes:
-    """The entry's JSON as written, with one more key."""
-    return entry.raw[:-1] + b',"patch":' + orjson.dumps(diff) + b"}" if diff else entry.raw

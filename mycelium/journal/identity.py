@@ -7,7 +7,8 @@ from mycelium.journal import clock, limits
 from mycelium.journal.errors import MyceliumError
 
 EXTERNAL = "external"  # the author of a hand edit
-_SESSION_VARIABLES = {"PI_SESSION_ID": "pi-agent", "CLAUDE_CODE_SESSION_ID": "claude-code", "CODEX_THREAD_ID": "codex"}
+PI, CLAUDE, CODEX = "pi-agent", "claude-code", "codex"  # the default agent id in each host
+_SESSION_VARIABLES = {"PI_SESSION_ID": PI, "CLAUDE_CODE_SESSION_ID": CLAUDE, "CODEX_THREAD_ID": CODEX}
 
 
 class Identity(NamedTuple):
@@ -30,7 +31,7 @@ def is_valid_agent_id(name: str) -> bool:
 
 def current(agent_id: str | None = None, session_id: str | None = None) -> Identity:
     """What was given, else our own variables, else those that the host sets."""
-    host_agent = "claude-code" if os.environ.get("CLAUDECODE") else "agent"
+    host_agent = CLAUDE if os.environ.get("CLAUDECODE") else "agent"
     host_session = None
     for variable, agent in _SESSION_VARIABLES.items():
         if os.environ.get(variable):

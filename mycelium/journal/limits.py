@@ -1,6 +1,7 @@
 """The stated limits. Input past one is refused before anything changes."""
 
 from mycelium.journal.errors import BadInput, Refused
+from mycelium.journal.text import amount
 
 NOTE_BYTES = 64 << 20
 RATIONALE_BYTES = 64 << 10
@@ -13,8 +14,12 @@ PATH_BYTES = 1024
 
 def check_size(what: str, size: int, limit: int) -> None:
     if size > limit:
-        shown = f"{limit >> 20} MiB" if limit >= 1 << 20 else f"{limit} bytes"
-        raise Refused(f"{what} exceeds {shown}; shorten or split it")
+        raise Refused(f"{what} exceeds {amount(limit)}; shorten or split it")
+
+
+def check_count(limit: int) -> None:
+    if limit < 1:
+        raise BadInput("--limit must be at least 1")
 
 
 def utf8(what: str, text: str) -> bytes:

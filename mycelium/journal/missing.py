@@ -4,7 +4,7 @@ import posixpath
 
 from mycelium.journal import logindex, notes, past, paths, text
 from mycelium.journal.paths import NotePath
-from mycelium.journal.store import Store
+from mycelium.journal.store import Store, silent
 
 _MOST_NAMED = 3
 
@@ -26,7 +26,7 @@ def next_step(store: Store, path: NotePath) -> str:
 def _named_alike(store: Store, path: NotePath) -> list[str]:
     """Notes of the same name but for the folder or the extension, those in the same folder first."""
     wanted = _stem(posixpath.basename(path))
-    walked = notes.walk(store, passed_over=lambda path, reason: None)
+    walked = notes.walk(store, passed_over=silent)
     found: list[str] = [other for other, entry in walked if _stem(entry.name) == wanted]
     beside = [other for other in found if posixpath.dirname(other) == posixpath.dirname(path)]
     return (beside or found)[:_MOST_NAMED]

@@ -34,6 +34,11 @@ def version_of(content: bytes) -> str:
     return "sha256:" + hashlib.sha256(content).hexdigest()
 
 
+def short(version: str) -> str:
+    """Enough of its digits to name a version."""
+    return version.removeprefix("sha256:")[:12]
+
+
 def load(store: Store, path: NotePath) -> Note:
     location = store.resolve(path)
     found = disk.lstat(location)
@@ -121,7 +126,12 @@ def walk(
         elif entry.is_dir(follow_symlinks=False):
             yield from walk(store, path, hidden=hidden, passed_over=passed_over)
         elif passed_over:
-            passed_over(path, "a symlink" if entry.is_symlink() else "not a regular file")
+            passed_over(path, why_passed_over(entry))
+
+
+def why_passed_over(entry: os.DirEntry[str]) -> str:
+    """For what is neither a file nor a folder."""
+    return "a symlink" if entry.is_symlink() else "not a regular file"
 
 
 def in_batches(loaded: Iterable[Note]) -> Iterator[list[Note]]:

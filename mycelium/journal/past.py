@@ -12,7 +12,6 @@ from mycelium.journal.logindex import LogView
 from mycelium.journal.notes import ABSENT, Note
 from mycelium.journal.store import Store
 
-SHORT_VERSION = slice(7, 19)
 _SYNC_STATE = "_local/.sync"
 
 Place = tuple[int, str, int]
@@ -21,6 +20,11 @@ Place = tuple[int, str, int]
 def place(entry: Entry) -> Place:
     """Where an entry stands in the log's order."""
     return entry.moment, entry.file, entry.line
+
+
+def changes(store: Store) -> list[Entry]:
+    """Every logged change of every note, oldest first."""
+    return logindex.consult(store, lambda log: list(log.entries([entries.CHANGE])))[::-1]
 
 
 def trail(log: LogView, path: str) -> Iterator[Entry]:
@@ -127,7 +131,7 @@ def named(store: Store, note: Note, wanted: str) -> Note:
     if not found:
         raise NotFound(f"{note.path} has no version {text.clip(digits, 64)}; see `mycelium history {note.path}`")
     if len(found) > 1:
-        choices = ", ".join(version[SHORT_VERSION] for version in found[:8])
+        choices = ", ".join(map(notes.short, found[:8]))
         raise BadInput(f"version {digits} of {note.path} is ambiguous ({choices}); give more digits")
     return note if found[0] == note.version else _load(store, note, found[0])
 
@@ -136,7 +140,7 @@ def _load(store: Store, note: Note, version: str) -> Note:
     content = versions.get(store, version)
     if content is None:
         raise NotFound(
-            f"version {version[SHORT_VERSION]} of {note.path} is not stored on this machine (written by the Go tool "
+            f"version {notes.short(version)} of {note.path} is not stored on this machine (written by the Go tool "
             f"or elsewhere, pruned, forgotten or damaged); pick another from `mycelium history {note.path}`"
         )
     return Note(note.path, version, content)

@@ -10,6 +10,8 @@ from mycelium.journal.text import clip, nfc
 
 NotePath = NewType("NotePath", str)
 ROOT = NotePath("")
+CONVENTIONS = NotePath("MYCELIUM_MEMORY.md")
+TRANSCRIPTS, PEERS = "sessions/", "peers/"  # captured conversations, and the memory of other agents
 _LONGEST_CHARS = 4096  # no system opens a longer path
 
 

@@ -11,7 +11,7 @@ import orjson
 from mycelium.journal import limits
 from mycelium.journal.errors import BadInput, Refused
 
-TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[\[\]{}:,]|[^\s"\[\]{}:,]+')
+_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[\[\]{}:,]|[^\s"\[\]{}:,]+')
 
 
 def compact(payload: bytes) -> bytes:
@@ -37,11 +37,6 @@ def compact(payload: bytes) -> bytes:
 def tokens(valid_json: bytes) -> Iterator[tuple[int, re.Match[bytes]]]:
     """Each token, with the number of brackets open after it."""
     depth = 0
-    for token in TOKEN.finditer(valid_json):
+    for token in _TOKEN.finditer(valid_json):
         depth += (token[0] in b"[{") - (token[0] in b"]}")
         yield depth, token
-
-
-def strings(valid_json: bytes) -> str:
-    """All the keys and string values, decoded, each starting a line."""
-    return "\n".join(orjson.loads(token) for token in TOKEN.findall(valid_json) if token.startswith(b'"'))

@@ -1,7 +1,6 @@
 """Dropping old versions to free space. The log keeps every entry, and every note keeps its present version."""
 
 import os
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from mycelium.journal import clock, disk, entries, external, logindex, notes, past, reserve, transaction, versions
@@ -50,22 +49,11 @@ def _unused_since(store: Store, before: int, files: dict[str, list[str]]) -> set
     needed.update(entry.version_at(path) for path, entry in last.items())
     present = (path for path, _ in notes.walk(store, passed_over=silent))
     needed.update(note.version for note in external.load_all(store, filter(external.is_note, present)))
-    stand_ins = with_stand_ins(store, named, files)
+    stand_ins = versions.with_stand_ins(store, named, files)
     for version in files.keys() - stand_ins:
         if any(os.lstat(store.at(file)).st_mtime_ns >= before for file in files[version]):
             needed.add(version)
-    return files.keys() - with_stand_ins(store, needed, files)
-
-
-def with_stand_ins(store: Store, some: Iterable[str], files: dict[str, list[str]]) -> set[str]:
-    """These versions, and those that `forget --text` left in their place."""
-    found: set[str] = set()
-    for version in some:
-        while version and version not in found:
-            found.add(version)
-            is_blanked = versions.path_of(version, versions.BLANKED) in files.get(version, ())
-            version = versions.stand_in(store, version) if is_blanked else ""
-    return found
+    return files.keys() - versions.with_stand_ins(store, needed, files)
 
 
 def _log(current: Transaction, before: int, count: int) -> None:

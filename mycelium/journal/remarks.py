@@ -10,8 +10,6 @@ from mycelium.journal.errors import BadInput, Refused
 from mycelium.journal.store import Store
 from mycelium.journal.terms import Terms
 
-_VERDICTS = ("outdated", "helpful")
-
 
 def prepare(op: str, path: str, payload: bytes | None, terms: Terms) -> dict[str, Any]:
     """The checked fields of one entry. `payload` is JSON text."""
@@ -41,5 +39,6 @@ def log(store: Store, prepared: Sequence[dict[str, Any]]) -> None:
     with transaction.begin(store) as current:
         current.log([entries.compose(current.now(), store.identity, fields) for fields in prepared])
     for fields in prepared:
-        if fields["op"] in _VERDICTS and not notes.is_there(store, paths.canonical(fields["path"]) or paths.ROOT):
-            store.notify(f"logged, but `{fields['op']}` counts in search only when --path names a note")
+        op, path = fields["op"], fields["path"]
+        if op in entries.VERDICT_OPS and not notes.is_there(store, paths.canonical(path) or paths.ROOT):
+            store.notify(f"logged, but `{op}` counts in search only when --path names a note")

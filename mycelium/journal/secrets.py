@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from mycelium.journal.errors import Refused
 
+REMOVED = "[credential removed]"
+
 _BREAK = rb"(?:\r?\n|(?:\\r)?\\n)"
 _KEY_END = rb"(?:[^-]|-(?!----)){0,20000}+-----END [A-Z0-9 ]{0,40}-----"
 _KEY = (
@@ -83,10 +85,10 @@ def _narrowed(content: bytes) -> bytes:
     return content.replace(b"\0", b"") if content.startswith((b"\xff\xfe", b"\xfe\xff")) else content
 
 
-def blank(content: bytes, replacement: bytes = b"[credential removed]") -> bytes:
+def blank(content: bytes) -> bytes:
     kept, position = [], 0
     for secret in sorted(find(content), key=lambda secret: secret.start):
         if secret.start >= position:
-            kept += [content[position : secret.start], replacement]
+            kept += [content[position : secret.start], REMOVED.encode()]
         position = max(position, secret.end)
     return b"".join([*kept, content[position:]])

@@ -2,11 +2,10 @@
 
 from mycelium.journal import entries, logindex, notes, transaction
 from mycelium.journal.notes import Note
-from mycelium.journal.paths import NotePath
-from mycelium.journal.store import Store
+from mycelium.journal.paths import CONVENTIONS as CONVENTIONS
+from mycelium.journal.store import Store, silent
 from mycelium.journal.transaction import Change, Transaction
 
-CONVENTIONS = NotePath("MYCELIUM_MEMORY.md")
 STARTER = b"""\
 # Memory conventions
 
@@ -27,7 +26,7 @@ def plant(store: Store) -> bool:
     """Write the starter note if the journal has never held one. An agent that removed it is not overruled."""
 
     def is_new() -> bool:
-        if next(notes.walk(store, passed_over=lambda path, reason: None), None):
+        if next(notes.walk(store, passed_over=silent), None):
             return False
         return logindex.consult(store, lambda log: next(log.entries([entries.CHANGE]), None) is None)
 

@@ -66,6 +66,16 @@ def one_line(text: str) -> str:
     return text if text.isprintable() else escape_controls(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
+def valid(name: str) -> str:
+    """A path, or a message that quotes one, as valid text even if its bytes on disk are not."""
+    return name if name.isascii() else name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def utf16_length(text: str) -> int:
+    """As a host in JavaScript counts it, where an emoji is two characters."""
+    return len(text.encode("utf-16-le", "replace")) // 2
+
+
 def clip(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
@@ -86,3 +96,10 @@ def fitting(items: list[str], room: int, size: Callable[[str], int]) -> list[str
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def amount(size: int) -> str:
+    """A number of bytes, for people."""
+    if size < 1 << 10:
+        return f"{size} B"
+    return f"{size / (1 << 10):.0f} KiB" if size < 1 << 20 else f"{size / (1 << 20):,.1f}".removesuffix(".0") + " MiB"

@@ -41,7 +41,3 @@ def put(journal: str, key: str, value: str) -> None:
         os.makedirs(folder, 0o700, exist_ok=True)
         disk.replace(f"{folder}/journal", os.fsencode(journal) + b"\n")  # for people who look through the folder
     disk.replace(f"{folder}/{key}", value.encode() + b"\n")
-
-
-def remove(journal: str, key: str) -> None:
-    disk.remove(f"{folder_for(journal)}/{key}")

@@ -71,6 +71,17 @@ def stand_in(store: Store, version: str) -> str:
     return (_read(store, version, BLANKED) or b"").decode(errors="replace").strip()
 
 
+def with_stand_ins(store: Store, some: Iterable[str], held: dict[str, list[str]]) -> set[str]:
+    """These versions, and those that `forget --text` left in their place. `held` is from `files`."""
+    found: set[str] = set()
+    for version in some:
+        while version and version not in found:
+            found.add(version)
+            is_blanked = path_of(version, BLANKED) in held.get(version, ())
+            version = stand_in(store, version) if is_blanked else ""
+    return found
+
+
 def stored(store: Store, version: str) -> Stored | None:
     try:
         if (packed := _read(store, version, WHOLE)) is not None:

@@ -5,11 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mycelium.journal import activity, clock, entries
+from mycelium.journal import activity, clock, entries, identity
 from mycelium.journal.entries import Entry
 from mycelium.journal.store import Store
 
-_DAY = 86400 * clock.SECOND
 _FEWEST_BARS, _MOST_BARS = 14, 62
 _SPANS = ((1, "day"), (7, "week"), (28, "four weeks"), (91, "quarter"), (364, "year"))
 
@@ -46,11 +45,11 @@ def chart(logged: list[Entry]) -> Chart | None:
     """`logged` is newest first."""
     if not logged:
         return None
-    last, first = logged[0].moment // _DAY, logged[-1].moment // _DAY
+    last, first = logged[0].moment // clock.DAY, logged[-1].moment // clock.DAY
     days, span = next((span for span in _SPANS if (last - first) // span[0] < _MOST_BARS), _SPANS[-1])
-    counts = Counter(((last - entry.moment // _DAY) // days, entry.topic == entries.CHANGE) for entry in logged)
+    counts = Counter(((last - entry.moment // clock.DAY) // days, entry.topic == entries.CHANGE) for entry in logged)
     ages = range(max(_FEWEST_BARS, (last - first) // days + 1))
-    bars = [Bar(max(0, last + 1 - (age + 1) * days) * _DAY, counts[age, True], counts[age, False]) for age in ages]
+    bars = [Bar(max(0, last + 1 - (age + 1) * days) * clock.DAY, counts[age, True], counts[age, False]) for age in ages]
     return Chart(span, bars[::-1])
 
 
@@ -65,7 +64,7 @@ def sessions(store: Store, logged: list[Entry], since: int) -> list[Session]:
         return session
 
     for entry in logged:
-        if entry.text("agent_id") != "external":
+        if entry.text("agent_id") != identity.EXTERNAL:
             session_of(entry).changes += entry.topic == entries.CHANGE
     for file in activity.files(store, activity.day_folder(since)):
         for line in activity.lines(store, file):

@@ -4,10 +4,10 @@ import os
 import shlex
 from typing import NamedTuple
 
-from mycelium.journal import disk, entries, history, notes, past, text, versions
+from mycelium.journal import disk, entries, history, notes, text, versions
 from mycelium.journal.entries import Entry
 from mycelium.journal.notes import ABSENT
-from mycelium.journal.store import Store
+from mycelium.journal.store import Store, silent
 from mycelium.search import listing
 
 MOST_CHANGES, MOST_NOTES = 200, 200
@@ -43,8 +43,9 @@ def change(store: Store, entry: Entry) -> Change:
     )
     for remedy, version in choices:
         if version != ABSENT and versions.get(store, version) is not None:
-            short = version[past.SHORT_VERSION]
-            return Change(entry, diff, remedy, f"{command(store, 'restore', entry.path)} --version {short}")
+            return Change(
+                entry, diff, remedy, f"{command(store, 'restore', entry.path)} --version {notes.short(version)}"
+            )
     return Change(entry, diff)
 
 
@@ -68,7 +69,7 @@ def _quoted(word: str) -> str:
 
 def recent_notes(store: Store, since: int) -> tuple[list[ShownNote], int]:
     """The notes that changed last, and how many there are in all since that time."""
-    walked = notes.walk(store, passed_over=lambda path, reason: None)
+    walked = notes.walk(store, passed_over=silent)
     stats = [(found.st_mtime_ns, path, found.st_size) for path, entry in walked if (found := disk.lstat(entry.path))]
     recent = sorted((stat for stat in stats if stat[0] >= since), reverse=True)
     shown, room = [], _ALL_NOTES_BYTES

@@ -12,7 +12,6 @@ from mycelium.search.sections import Place
 from mycelium.search.sources import Sources
 from mycelium.search.terms import Term, Terms
 
-TRANSCRIPTS = "sessions/"
 _LOOKED_AT = 40
 _SECTIONS_A_NOTE = 3
 _TRANSCRIPT_WEIGHT = 0.6
@@ -54,7 +53,7 @@ class Finder:
         # FTS5 gives no weight to a word that half the sections hold, so it is spared those unless they are needed.
         telling = [term for term in self._asked if term.share < 0.5]
         picked = self._pick(telling, limit)
-        notes = {name for _, name, _ in picked if not name.startswith(TRANSCRIPTS)}
+        notes = {name for _, name, _ in picked if not name.startswith(paths.TRANSCRIPTS)}
         if len(notes) <= limit and len(telling) < len(self._asked):
             picked = self._pick(self._asked, limit)
         return [self.weigh(*section) for section in picked]
@@ -76,7 +75,7 @@ class Finder:
             name = os.fsdecode(key)
             if not self.admits(name, modified):
                 continue
-            is_transcript = name.startswith(TRANSCRIPTS)
+            is_transcript = name.startswith(paths.TRANSCRIPTS)
             if name not in taken and room[is_transcript]:
                 room[is_transcript] -= 1
                 taken[name] = 0
@@ -111,7 +110,7 @@ def in_order(found: Iterable[Candidate], verdicts: Mapping[str, str]) -> list[Ca
     transcripts: list[Candidate] = []
     for name, candidate in best.items():
         weighted = candidate._replace(score=candidate.score * _VERDICT_WEIGHTS.get(verdicts.get(name, ""), 1))
-        (transcripts if name.startswith(TRANSCRIPTS) else notes).append(weighted)
+        (transcripts if name.startswith(paths.TRANSCRIPTS) else notes).append(weighted)
     current = [note for note in notes if verdicts.get(note.name) != feedback.OUTDATED]
     return sorted(notes + _held_back(transcripts, current), key=_rank)
 

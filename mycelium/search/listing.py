@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from mycelium.journal import disk, notes, paths, text
-from mycelium.journal.errors import BadInput
-from mycelium.journal.store import Store
+from mycelium.journal import disk, limits, notes, paths, text
+from mycelium.journal.store import Store, silent
 
 _TITLE_BYTES = 4096
 _TITLE_CHARS = 80
@@ -79,19 +78,18 @@ def _entries(store: Store, folder: str, depth: int) -> Iterator[str]:
         elif depth == 1 and entry.is_file(follow_symlinks=False):
             yield path
         elif depth == 1:
-            store.notify(f"passed over {path}: {'a symlink' if entry.is_symlink() else 'not a regular file'}")
+            store.notify(f"passed over {path}: {notes.why_passed_over(entry)}")
 
 
 def _listing(found: Iterable[str], limit: int) -> Listing:
-    if limit < 1:
-        raise BadInput("--limit must be at least 1")
+    limits.check_count(limit)
     ordered = sorted(found)
     return Listing(ordered[:limit], max(0, len(ordered) - limit))
 
 
 def details(store: Store, path: str) -> Details:
     if path.endswith("/"):
-        inside = [entry for _, entry in notes.walk(store, path[:-1], passed_over=lambda path, reason: None)]
+        inside = [entry for _, entry in notes.walk(store, path[:-1], passed_over=silent)]
         times = [found.st_mtime_ns for entry in inside if (found := disk.lstat(entry.path))]
         folder = disk.lstat(store.at(path))
         return Details(path, len(inside), max(times, default=folder.st_mtime_ns if folder else 0), "")

@@ -23,11 +23,11 @@ class Result(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         return {
-            "path": self.path.encode(errors="surrogateescape").decode(errors="backslashreplace"),
+            "path": text.valid(self.path),
             "line": self.line,
             "text": self.text,
             "score": float(f"{self.score:.4g}"),
-            "modified": clock.format_time(self.modified, "%Y-%m-%dT%H:%M:%SZ"),
+            "modified": clock.to_the_second(self.modified),
         }
 
 

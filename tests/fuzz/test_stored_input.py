@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from mycelium import Journal, MyceliumError, render
 from mycelium.hosts import briefing, pi_sessions, prompt
-from mycelium.journal import history
 from mycelium.journal.notes import ABSENT, version_of
 from mycelium.report import page
 from tests.support.cli import logged
@@ -48,7 +47,7 @@ def test_every_reader_of_the_log_copes(tmp_path, lines):
         journal = Journal(folder, agent_id="alice")
         for entry in journal.history(events=True).entries + journal.history("a.md").entries:
             assert "\n" not in render.entry_line(entry)
-            assert orjson.loads(history.with_patch(entry, journal.patch(entry)))["ts"]
+            assert orjson.loads(render.entry_json(entry, journal.patch(entry)))["ts"]
         assert len(prompt.compose(journal.store)) <= 4400
         assert len("".join(briefing.lines(journal)).encode()) <= 2000
         assert "kept" in page.compose(journal.store, 0)

@@ -3,7 +3,6 @@
 import fcntl
 import json
 import subprocess
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pytest
 from tests.support.cli import BINARY, INSTALLED, Cli, logged
 from tests.support.conformance import violations
 from tests.support.hooks import Host
+from tests.support.server import eventually
 
 both_hosts = pytest.mark.parametrize("name", ["claude", "codex"])
 
@@ -78,8 +78,7 @@ def test_claude_keeps_a_chosen_identity_but_not_an_outer_agents(
     cli: Cli, mount: Path, outer: str, expected: tuple
 ) -> None:
     cli.with_env(MYCELIUM_AGENT_ID=outer)("hook", "claude", stdin='{"hook_event_name": "Stop", "session_id": "own"}')
-    while not logged(mount):
-        time.sleep(0.02)
+    eventually(lambda: logged(mount))
     assert [(entry["agent_id"], entry["session_id"]) for entry in logged(mount)] == [expected]
 
 
@@ -135,8 +134,7 @@ def test_a_held_lock_neither_holds_the_host_nor_loses_the_event(cli: Cli, mount:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert "You have a memory" in Host("claude", cli).context("SessionStart", settle=False)
         assert events(mount) == []
-    while not events(mount):
-        time.sleep(0.02)
+    eventually(lambda: events(mount))
     assert [entry["op"] for entry in events(mount)] == ["session_startup"]
 
 

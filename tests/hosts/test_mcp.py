@@ -96,7 +96,15 @@ def test_each_tool_answers_as_its_command_does(tools: Tools, cli: Cli, mount: Pa
             printed = cli(*line.split(), "--format", form).out.rstrip("\n")
             assert printed
             assert tools(line.split()[0], **arguments, format=form).rstrip("\n") == printed
-    assert tools("search", query="zebra") == cli("search", "zebra").err.rstrip("\n")
+    for line, arguments in {
+        "search zebra": {"query": "zebra"},
+        "grep a|b": {"pattern": "a|b"},
+        "ls nowhere": {"path": "nowhere"},
+        "glob *.txt": {"pattern": "*.txt"},
+        "read db.md --lines 90:": {"path": "db.md", "lines": "90:"},
+        "history --agent bob": {"agent": "bob"},
+    }.items():
+        assert tools(line.split()[0], **arguments) == cli(*line.split()).err.rstrip("\n")
     assert str(mount) in tools("status")
     (mount / "db.md").write_text("by hand")
     assert "outside the CLI" in tools("status")

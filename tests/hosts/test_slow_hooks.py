@@ -1,7 +1,6 @@
 """What takes too long for one hook is left to finish, and serves the next."""
 
 import os
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,12 @@ from mycelium.hosts.hook_events import Hook
 from mycelium.journal import advice, userconfig
 from tests.support.cli import Cli
 from tests.support.hooks import Host
+from tests.support.server import eventually
 
 
 def held_until(release: Path, work: Callable[..., Any]) -> Callable[..., Any]:
     def held(*arguments: object) -> Any:
-        while not release.exists():
-            time.sleep(0.01)
+        eventually(release.exists)
         return work(*arguments)
 
     return held

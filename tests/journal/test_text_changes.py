@@ -132,7 +132,7 @@ def test_credentials_are_found_and_blanked(credential):
     content = f'first\nkey="{credential}".\n'.encode()
     assert secrets.find_new(content).line_in(content) == 2
     assert secrets.find_new(content + b"more", before=content) is None
-    assert secrets.blank(content, b"X") == b'first\nkey="X".\n'
+    assert secrets.blank(content) == b'first\nkey="[credential removed]".\n'
 
 
 @pytest.mark.parametrize(

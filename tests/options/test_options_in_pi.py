@@ -10,9 +10,9 @@ import pytest
 from mycelium import Journal
 from mycelium.journal import settings
 from tests.options.samples import TOKEN, claude_remembers, codex_block, put, repository, transcripts
-from tests.pi.observing import until
 from tests.support.cli import Cli
 from tests.support.pi import CONTEXT_WINDOW, MODEL_ARGS, SUMMARY, Reply, Rpc, Run, Sandbox, bash, call, text_of
+from tests.support.server import eventually
 
 STAGING = "What port does the staging database use?"
 RELOADER = 'export default (pi) => pi.registerCommand("again", { handler: (_, ctx) => ctx.reload() });'
@@ -140,14 +140,14 @@ def test_capture_needs_no_shutdown(box: Sandbox, ending: int) -> None:
         pi.prompt()
         pi.process.send_signal(ending)
         pi.process.wait()
-    until(lambda: "Last words" in transcripts(box.global_journal))
+    eventually(lambda: "Last words" in transcripts(box.global_journal))
 
 
 def test_capture_names_an_attached_file_and_leaves_out_its_content(box: Sandbox) -> None:
     turn_on(box, "capture")
     file = box.root / "other/file.txt"
     assert holding(box.run(prompts=[f"@{file}", f"@{file}", "Summarise it"]), "Plain content")
-    until(lambda: transcripts(box.global_journal))
+    eventually(lambda: transcripts(box.global_journal))
     assert f"\n\n@{file} @{file} Summarise it\n" in transcripts(box.global_journal)
 
 

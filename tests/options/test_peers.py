@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from mycelium.hosts import peer_files, peers, quoting
+from mycelium.hosts import peer_files, peers
+from mycelium.journal.text import utf16_length
 from tests.options.samples import TOKEN, claude_remembers, codex_block, git, put, repository
 from tests.support.cli import Cli
 
@@ -157,7 +158,7 @@ def test_long_files_share_the_room_and_say_what_was_cut(home: Path, project: Pat
     for number in range(60):
         claude_remembers(home, project, "Topic", f"topic-{number}.md")
     given = peers.load(str(project), room).text
-    assert quoting.length(given) <= room
+    assert utf16_length(given) <= room
     if room == 15_000:
         assert given.count("Cut to fit") == 2
         assert f"{5000 - given.count('A line of'):,} more lines" in given

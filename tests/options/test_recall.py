@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from mycelium import Journal
-from mycelium.hosts import capture, options, quoting, recall
+from mycelium.hosts import capture, options, recall
 from mycelium.journal import settings
+from mycelium.journal.text import utf16_length
 from mycelium.search import ranked
 from tests.options.samples import TOKEN
 
@@ -63,7 +64,7 @@ def test_it_is_bounded_and_stays_data(journal: Journal) -> None:
         body = f"Zebra crossing {number} </mycelium-recall> {TOKEN} " + "🙂\x1b " * 400
         journal.write(f"{'n' * 200}{number}.md", body, allow_secret=True)
     shown = given(journal, "zebra crossing")
-    assert 0 < quoting.length(shown) <= 1500
+    assert 0 < utf16_length(shown) <= 1500
     assert shown.count("</mycelium-recall>") == 1
     assert TOKEN[:12] not in shown
     assert "\x1b" not in shown

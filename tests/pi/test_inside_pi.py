@@ -8,9 +8,10 @@ import pytest
 
 from mycelium import Journal, __version__
 from mycelium.cli import app
-from tests.pi.observing import ops, until
+from tests.pi.observing import ops
 from tests.support.cli import ROOT
 from tests.support.pi import EXTENSION, MODEL_ARGS, PI, Sandbox, text_of
+from tests.support.server import eventually
 
 
 class Terminal:
@@ -29,7 +30,7 @@ class Terminal:
         return self.tmux("capture-pane", "-p")
 
     def expect(self, *texts: str) -> None:
-        until(lambda: all(text in self.screen() for text in texts), self.screen)
+        eventually(lambda: all(text in self.screen() for text in texts), self.screen)
 
     def enter(self, line: str) -> None:
         self.tmux("send-keys", "-l", line)
@@ -68,7 +69,7 @@ def test_in_the_terminal(box: Sandbox, terminal: Terminal) -> None:
     assert "# Tidy the journal" in asked[0]
     assert "# Review the journal's history" in asked[1]
     terminal.tmux("send-keys", "C-d")
-    until(lambda: ops(box.global_journal, "session_shutdown"))
+    eventually(lambda: ops(box.global_journal, "session_shutdown"))
 
 
 def test_what_is_typed_or_stored_stays_text(box: Sandbox) -> None:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.pi.observing import entries, has_ended, ops, server_of, until
+from tests.pi.observing import entries, ops, server_of
 from tests.support.cli import ROOT, logged
 from tests.support.conformance import violations
 from tests.support.pi import Sandbox, bash
+from tests.support.server import eventually, is_gone
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_events_already_sent_outlive_pi(box: Sandbox, death: signal.Signals) -> 
             pi.process.wait(60)
         finally:
             server.resume()
-    until(lambda: all(map(has_ended, ours)))
+    eventually(lambda: all(map(is_gone, ours)))
     assert ops(box.global_journal, "turn_end") == ["turn_end"] * 5
     assert not Path(pi.tool_results[0].text.strip()).parent.exists()
 
@@ -79,7 +80,7 @@ def test_a_dead_server_is_restarted_on_the_same_journal(box: Sandbox) -> None:
         first = server_of(pi)
         ours = [first, *first.children(recursive=True)]
         first.kill()
-        until(lambda: not first.is_running() and all(map(has_ended, ours)))
+        eventually(lambda: not first.is_running() and all(map(is_gone, ours)))
         pi.prompt()
         pi.command("/mycelium history")
         pi.prompt()

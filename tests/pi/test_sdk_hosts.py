@@ -7,10 +7,11 @@ from typing import Any
 
 import pytest
 
-from tests.pi.observing import ops, until
+from tests.pi.observing import ops
 from tests.support import conformance
 from tests.support.cli import logged
 from tests.support.pi import EXTENSION, NODE, NPM, Sandbox
+from tests.support.server import eventually
 
 
 def node(box: Sandbox, *args: str | Path) -> str:
@@ -27,7 +28,7 @@ def test_two_sessions_at_once_in_a_host_that_never_binds_or_shuts_down(bare: San
     assert first[1] != second[1]
     sockets = [Path(results[1].strip()) for results in (first, second)]
     assert all(socket.is_absolute() for socket in sockets)
-    until(lambda: not any(socket.exists() for socket in sockets))
+    eventually(lambda: not any(socket.exists() for socket in sockets))
     for name in ("a", "b"):
         journal = bare.project / name
         assert (journal / "me.md").read_text() == f"{name}\n"

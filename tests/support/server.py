@@ -13,11 +13,11 @@ from tests.support.cli import Cli
 T = TypeVar("T")
 
 
-def eventually(probe: Callable[[], T], seconds: float = 60) -> T:
+def eventually(probe: Callable[[], T], explain: Callable[[], object] = lambda: "it never happened") -> T:
     """The first true value that the probe gives. The bound is for a hang; it measures nothing."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + 60
     while not (value := probe()):
-        assert time.monotonic() < deadline, "it never happened"
+        assert time.monotonic() < deadline, explain()
         time.sleep(0.02)
     return value
 
