@@ -1,4 +1,4 @@
-"""The typed Python API, which every interface calls. Methods import what they need, to keep start-up short."""
+"""The typed Python API, under the CLI and the MCP server. Methods import what they need, to keep start-up short."""
 
 from mycelium.api.changes import Changes
 from mycelium.api.handle import storage_errors

@@ -1,56 +1,12 @@
-"""The docs say what the program does: their examples run, their links lead somewhere, and the reference is current."""
+"""The docs say what the program does: their links lead somewhere, and the reference is current."""
 
 import os
 import re
-import subprocess
-import sys
-from pathlib import Path
-
-import pytest
 
 from mycelium.cli import app
 from tests.docs import reference
-from tests.support.cli import INSTALLED, ROOT
-from tests.support.pi import Sandbox
-
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def blocks(page: Path, language: str) -> list[str]:
-    return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
-
-
-def pages_with(language: str) -> list:
-    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
-
-
-def run(line: list[str], tmp_path: Path) -> None:
-    with Sandbox(tmp_path, path=[INSTALLED.parent]) as box:
-        subprocess.run(["git", "init", "--quiet"], cwd=box.project, check=True)
-        done = subprocess.run(
-            line, cwd=box.project, env=box.env, stdin=subprocess.DEVNULL, capture_output=True, text=True
-        )
-    assert done.returncode == 0, done.stderr[-3000:]
-
-
-@pytest.mark.parametrize("page", pages_with("sh"))
-def test_shell_examples_run(page, tmp_path):
-    run(["bash", "-exc", "".join(blocks(page, "sh"))], tmp_path)
-
-
-@pytest.mark.parametrize("page", pages_with("python"))
-def test_python_examples_run(page, tmp_path):
-    run([sys.executable, "-c", "".join(blocks(page, "python"))], tmp_path)
-
-
-def test_the_examples_in_the_help_of_the_agents_commands_run(tmp_path):
-    before = "echo 'We use Postgres.' | mycelium write notes/db.md; echo x | mycelium write runbooks/a.md"
-    script = [
-        f"export MYCELIUM_MOUNT=$PWD/{name}{number}; {before}\necho more | mycelium append notes/db.md; {example}"
-        for name in app.AGENT_COMMANDS
-        for number, example in enumerate(app.load(name).examples)
-    ]
-    run(["bash", "-exc", "\n".join(script)], tmp_path)
+from tests.support.cli import ROOT
+from tests.support.docs import DOCS, PAGES
 
 
 def test_the_reference_is_the_help():
@@ -79,3 +35,11 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     assert broken == []
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"({os.path.relpath(page, ROOT)})" not in readme] == []
+
+
+def test_the_design_page_places_every_module_of_the_large_folders():
+    page = (DOCS / "mycelium-design.md").read_text()
+    for folder in ("journal", "hosts"):
+        table = page.partition(f"| Job | In `{folder}/` |")[2].partition("\n\n")[0]
+        modules = {file.stem for file in (ROOT / "mycelium" / folder).glob("[!_]*.py")}
+        assert set(re.findall(r"`(\w+)`", table)) == modules

@@ -14,6 +14,7 @@ from mcp import Client, MCPError, StdioServerParameters, types
 
 from mycelium.cli import app
 from tests.support.cli import BINARY, INSTALLED, Cli, logged
+from tests.support.docs import example
 from tests.support.pi import Sandbox
 from tests.support.scripted_model import call
 
@@ -182,8 +183,9 @@ def test_noise_on_stdin_does_not_end_it_but_its_end_or_ctrl_c_does(cli: Cli, end
 
 def test_pi_remembers_through_its_built_in_mcp(tmp_path: Path) -> None:
     with Sandbox(tmp_path) as box:
-        entry = {"command": str(INSTALLED), "args": ["mcp"], "exposure": "direct", "timeout": 120}
-        (box.agent_dir / "mcp.json").write_text(json.dumps({"mcpServers": {"mycelium": entry}}))
+        config = json.loads(example("other-hosts.md", "json").replace("/path/to/mycelium", str(INSTALLED)))
+        config["mcpServers"]["mycelium"] |= {"exposure": "direct", "timeout": 120}
+        (box.agent_dir / "mcp.json").write_text(json.dumps(config))
         run = box.run(
             [
                 call("mcp__mycelium__write", path="db.md", content="We use Postgres.\n"),

@@ -9,6 +9,7 @@ import pytest
 
 from mycelium import __version__
 from tests.support.cli import BINARY, ROOT
+from tests.support.docs import example
 from tests.support.packages import FOLDER, Registry, assert_main_job, built, commit_checkout, manifest_of
 from tests.support.pi import EXTENSION, NODE, Sandbox, bash
 
@@ -96,9 +97,10 @@ def test_a_project_install_works_and_plain_node_can_import_it(box: Sandbox) -> N
     assert said == b"function\n"
 
 
-def test_the_tarballs_install_with_no_registry(box: Sandbox, extension: Path, program: Path) -> None:
-    for tarball in (program, extension):
-        pi(box, "install", f"npm:{manifest_of(tarball)['name']}@file:{tarball}", npm_config_offline="true")
+def test_the_tarballs_install_with_no_registry(box: Sandbox, program: Path) -> None:
+    steps = example("install.md", "text", "npm:").replace("pi-mycelium-linux-x64", manifest_of(program)["name"])
+    (box.project / "dist").symlink_to(ROOT / "dist")
+    subprocess.run(["bash", "-ec", steps], cwd=box.project, env=box.env, stdin=subprocess.DEVNULL, check=True)
     assert "/node_modules/pi-mycelium-" in assert_main_job(box, box.global_journal)
 
 

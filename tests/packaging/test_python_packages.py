@@ -1,4 +1,4 @@
-"""pip installs the wheel, the sdist and a git URL, and each runs the main job away from the checkout."""
+"""pip installs the wheel, the sdist, a clone and a git URL, and each runs the main job away from the checkout."""
 
 import subprocess
 import venv
@@ -20,10 +20,11 @@ def environment(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return folder
 
 
-@pytest.mark.parametrize("kind", ["wheel", "git", "sdist"])
+@pytest.mark.parametrize("kind", ["wheel", "clone", "git", "sdist"])
 def test_an_install_runs_the_main_job(environment: Path, box: Sandbox, tmp_path: Path, kind: str) -> None:
-    if kind == "git":
-        source = f"git+{commit_checkout(tmp_path / 'source').as_uri()}"
+    if kind in ("clone", "git"):
+        clone = commit_checkout(tmp_path / "source")
+        source = f"git+{clone.as_uri()}" if kind == "git" else clone
     else:
         source = built("python/*.whl" if kind == "wheel" else "python/*.tar.gz")
     pip, program = environment / "bin" / "pip", environment / "bin" / "mycelium"

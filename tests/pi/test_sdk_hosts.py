@@ -7,10 +7,11 @@ from typing import Any
 
 import pytest
 
-from tests.pi.observing import ops
+from tests.pi.observing import entries, ops
 from tests.support import conformance
 from tests.support.cli import logged
-from tests.support.pi import EXTENSION, NODE, NPM, Sandbox
+from tests.support.docs import example
+from tests.support.pi import EXTENSION, NODE, NPM, Sandbox, bash
 from tests.support.server import eventually
 
 
@@ -48,6 +49,16 @@ def test_the_example_runs_on_the_compiled_package(bare: Sandbox) -> None:
     ]
     assert "createMyceliumExtension" in (EXTENSION / "lib" / "index.d.ts").read_text()
     assert conformance.main([str(journal)]) == 0
+
+    installed = bare.project / "node_modules"
+    installed.mkdir()
+    (installed / "pi-mycelium").symlink_to(EXTENSION)
+    (installed / "@earendil-works").symlink_to(EXTENSION / "node_modules" / "@earendil-works")
+    (bare.project / "host.mjs").write_text(example("embedding.md", "js").replace("/srv/memory/", ""))
+    bare.model.load([bash("echo asked | mycelium write a.md"), "done"])
+    node(bare, "host.mjs")
+    assert entries(bare.project / "support", "write")[-1]["agent_id"] == "support-bot"
+    assert (bare.project / "support" / "a.md").read_text() == "asked\n"
 
 
 def event(op: str = "turn_start", **payload: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-/** The features that are off unless `mycelium config` turns them on. docs/options.md lists their requests. */
+/** The features that are off unless `mycelium config` turns them on. docs/session-protocol.md lists their requests. */
 
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
