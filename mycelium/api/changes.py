@@ -132,7 +132,7 @@ class Changes(Handle):
             try:
                 payload = json.dumps(payload, allow_nan=False).encode()
             except (TypeError, ValueError, RecursionError) as error:
-                raise BadInput(f"the payload cannot be written as JSON: {error}") from None
+                raise BadInput(f"the payload cannot be written as JSON ({error}); pass plain values") from None
         remarks.log(self.store, [remarks.prepare(op, path, payload, _terms(None, rationale, False, allow_secret))])
 
     def evolve(

@@ -27,7 +27,7 @@ def utf8(what: str, text: str) -> bytes:
     try:
         return text.encode()
     except UnicodeEncodeError:
-        raise BadInput(f"{what} is not valid UTF-8") from None
+        raise BadInput(f"{what} is not valid UTF-8; convert it") from None
 
 
 def check_text(what: str, text: str, limit: int) -> None:

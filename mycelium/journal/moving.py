@@ -44,7 +44,7 @@ def move(store: Store, typed_source: str, typed_destination: str, terms: Terms) 
     destination = paths.parse_writable(typed_destination)
     terms.screen("the path", destination.encode())
     if source == destination:
-        raise MyceliumError(f"{source}: the source and the destination are the same")
+        raise MyceliumError(f"{source}: the source and the destination are the same; name another destination")
 
     def work(current: Transaction) -> None:
         writing.check_room_for(store, destination)

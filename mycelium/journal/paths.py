@@ -32,7 +32,7 @@ def parse_place(typed: str) -> NotePath:
         shown = clip(typed, 300)
         raise BadInput(f"{shown}: a path must be relative to the journal and stay inside it, as in notes/db.md")
     if len(path) > _LONGEST_CHARS:
-        raise BadInput(f"the path is too long: {clip(typed, 80)}")
+        raise BadInput(f"the path is too long: {clip(typed, 80)}; name a note, as in notes/db.md")
     if not path.isascii():
         try:
             os.fsencode(path)
@@ -55,7 +55,7 @@ def parse_removable(typed: str) -> NotePath:
     if is_reserved(path):
         raise Refused(f"{typed}: paths that start with '_' are reserved for the journal itself; choose another name")
     if ".git" in path.lower().split("/"):
-        raise Refused(f"{typed}: nothing under .git can be changed")
+        raise Refused(f"{typed}: nothing under .git can be changed; choose another name")
     limits.utf8("the path", path)
     return path
 
@@ -68,7 +68,7 @@ def parse_writable(typed: str) -> NotePath:
     if is_hidden(path):
         raise Refused(f"{typed}: names that start with '.' are hidden from ls, grep and search; choose another name")
     if any(char < " " or "\x7f" <= char <= "\x9f" or char in "\u2028\u2029" for char in path):
-        raise BadInput(f"{typed!r}: a path cannot hold control characters")
+        raise BadInput(f"{typed!r}: a path cannot hold control characters; choose another name")
     encoded = path.encode()
     if len(encoded) > limits.PATH_BYTES or max(map(len, encoded.split(b"/"))) > limits.NAME_BYTES:
         raise BadInput(f"the path is too long: at most {limits.NAME_BYTES} bytes a name, {limits.PATH_BYTES} in all")

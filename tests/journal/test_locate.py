@@ -11,15 +11,11 @@ import pytest
 from mycelium.journal.locate import PROJECT_JOURNAL
 from mycelium.journal.project import for_session
 from tests.support.cli import Cli
+from tests.support.git import git
 from tests.support.server import serving
 
 JOURNAL = ".pi/pi-mycelium/journal"
 GLOBAL = ".pi/agent/extensions/pi-mycelium/journal"
-
-
-def git(folder: Path, *arguments: str | Path) -> str:
-    author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    return subprocess.run(["git", *author, *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 @pytest.fixture

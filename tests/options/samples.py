@@ -2,9 +2,10 @@
 
 import json
 import re
-import subprocess
 from pathlib import Path
 from typing import Any
+
+from tests.support.git import git
 
 TOKEN = "ghp" + "_" + "a1B2" * 9
 
@@ -14,10 +15,6 @@ def repository(path: Path) -> Path:
     git(path, "init", "-q")
     git(path, "commit", "-q", "--allow-empty", "-m", "Start")
     return path.resolve()
-
-
-def git(folder: Path, *arguments: str | Path) -> None:
-    subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments], cwd=folder, check=True)
 
 
 def put(path: Path, content: str | bytes) -> Path:

@@ -6,8 +6,9 @@ import pytest
 
 from mycelium.hosts import peer_files, peers
 from mycelium.journal.text import utf16_length
-from tests.options.samples import TOKEN, claude_remembers, codex_block, git, put, repository
+from tests.options.samples import TOKEN, claude_remembers, codex_block, put, repository
 from tests.support.cli import Cli
+from tests.support.git import git
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from tests.pi.observing import ops
-from tests.support.cli import logged
+from tests.support.cli import ROOT, logged
 from tests.support.pi import EXTENSION, MODEL_ARGS, Run, Sandbox, bash
 
 MOUNT = [bash("echo $MYCELIUM_MOUNT")]
@@ -24,7 +24,7 @@ def test_a_global_install_passes_over_a_journal_that_came_with_the_project(bare:
 
 
 def test_a_project_install_gets_the_projects_journal_and_then_so_does_a_global_one(bare: Sandbox) -> None:
-    assert bare.cli("install", "-l", EXTENSION).returncode == 0
+    assert bare.cli("install", "-l", ROOT).returncode == 0
     assert mount_of(bare.run(MOUNT, args=["--approve"])) == bare.project_journal
     (below := bare.project / "src").mkdir()
     assert mount_of(bare.attach(None).run(MOUNT, cwd=below)) == bare.project_journal
@@ -32,7 +32,7 @@ def test_a_project_install_gets_the_projects_journal_and_then_so_does_a_global_o
 
 
 def test_dash_e_creates_the_projects_journal(bare: Sandbox) -> None:
-    assert mount_of(bare.run(MOUNT, args=["-e", EXTENSION])) == bare.project_journal
+    assert mount_of(bare.run(MOUNT, args=["-e", ROOT])) == bare.project_journal
     assert (bare.project_journal / "MYCELIUM_MEMORY.md").exists()
 
 

@@ -12,9 +12,7 @@ from tests.report.browser import browsing
 from tests.support.cli import BINARY, INSTALLED
 from tests.support.server import eventually
 
-ACTIVE_MARKUP = (
-    "<script>window.ran = 1</script><img src='http://127.0.0.1:9/a' onerror='window.ran = 1'></style></pre>{{ 7 * 7 }}"
-)
+ACTIVE_MARKUP = "<script>window.ran = 1</script><img src='a.png' onerror='window.ran = 1'></style></pre>{{ 7 * 7 }}"
 VISIBLE_ITEMS = "[...document.querySelectorAll('[data-item]')].filter(item => item.checkVisibility()).length"
 
 
@@ -66,8 +64,8 @@ def test_the_keyboard_filters_and_copies_a_command_that_undoes_the_change(cli, j
 
 
 def test_nothing_from_the_journal_is_live(cli, journal, mount, browser):
-    links = "[a](javascript:ran=1) [b](JaVaScRiPt&#58;ran=1) [c](data:text/html,x) [d](//127.0.0.1:9) <vbscript:x>"
-    journal.write("a.md", f"{ACTIVE_MARKUP}\n\n{links} ![i](http://127.0.0.1:9/i) [ok](https://example.invalid/)")
+    links = "[a](javascript:ran=1) [b](JaVaScRiPt&#58;ran=1) [c](data:text/html,x) [d](//example.invalid) <vbscript:x>"
+    journal.write("a.md", f"{ACTIVE_MARKUP}\n\n{links} ![i](i.png) [ok](https://example.invalid/)")
     journal.write('"><svg onload="ran=1">.html', ACTIVE_MARKUP, rationale=ACTIVE_MARKUP)
     journal.write("latin.md", b"caf\xe9")
     journal.evolve("question", ACTIVE_MARKUP, target=ACTIVE_MARKUP)

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.support.cli import ROOT, logged
+from tests.support.git import git
 from tests.support.pi import Sandbox, bash
 
 DIST = ROOT / "dist"
@@ -89,9 +90,8 @@ def commit_checkout(folder: Path) -> Path:
     for name in filter(lambda name: (ROOT / name).is_file(), listed.split("\0")):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, folder / name)
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for words in ("init -q", "add -A", "commit -qm checkout", "update-server-info"):
-        subprocess.run([*git, *words.split()], cwd=folder, check=True)
+        git(folder, *words.split())
     return folder
 
 
