@@ -57,7 +57,7 @@ def with_ending(content: bytes, ending: bytes | None) -> bytes:
 
 def escape_controls(text: str) -> str:
     """Text that a terminal shows rather than obeys. Tabs and line ends stay."""
-    if text.isprintable():
+    if text.replace("\n", "").replace("\t", "").isprintable():  # which spares compiling the pattern
         return text
     return re.sub(_CONTROLS, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
