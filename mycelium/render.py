@@ -25,10 +25,6 @@ _LINE_CHARS, _JSON_LINE_CHARS = 2000, 65_535
 _RATIONALE_CHARS, _PAYLOAD_CHARS = 240, 120
 
 
-def name(path: str) -> str:
-    return text.valid(path)
-
-
 def part_of(note: Note, span: str | None, notify: Notify) -> bytes:
     """What `read` shows."""
     content = note.content if span is None else _lines_between(note.content, span)

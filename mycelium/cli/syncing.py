@@ -11,8 +11,8 @@ import click
 
 from mycelium.cli import streams
 from mycelium.cli.command import command, format_option, journal, limit_option
-from mycelium.journal import text
-from mycelium.journal.errors import BadInput, MyceliumError
+from mycelium.journal import limits, text
+from mycelium.journal.errors import MyceliumError
 
 if TYPE_CHECKING:
     from mycelium.sync.syncing import Synced, Traffic
@@ -32,8 +32,7 @@ def sync_command(remote: str | None, dry_run: bool, timeout: int | None, limit: 
     Name the remote once; it is remembered. Edits to different lines merge. Where they overlap, one side is kept as
     NAME.conflict-ID.md. Notes under sessions/ and peers/ stay here unless the setting sync-private is on.
     """
-    if limit < 1:
-        raise BadInput("--limit must be at least 1")
+    limits.check_count(limit)
     with _deadline(timeout):
         result = journal().sync(remote, dry_run=dry_run)
     if form == "json":
@@ -92,8 +91,6 @@ def _as_lines(result: Synced, dry_run: bool, limit: int) -> Iterator[str]:
 
 
 def _as_json(result: Synced, dry_run: bool, limit: int) -> dict[str, object]:
-    from mycelium.render import name
-
     def traffic(one: Traffic) -> dict[str, object]:
         listed = [{"path": path, "change": how} for path, how in islice(one.notes.items(), limit)]
         return {"notes": len(one.notes), "entries": one.entries, "changes": listed}
@@ -105,7 +102,7 @@ def _as_json(result: Synced, dry_run: bool, limit: int) -> dict[str, object]:
         "sent": traffic(result.sent),
         "received": traffic(result.received),
         "conflicts": [{"path": path, "kept_as": kept, "why": why} for path, kept, why in result.conflicts[:limit]],
-        "skipped": [{"path": name(path), "why": why} for path, why in islice(result.skipped.items(), limit)],
+        "skipped": [{"path": text.valid(path), "why": why} for path, why in islice(result.skipped.items(), limit)],
         "private": result.private,
         "truncated": any(len(one) > limit for one in lists),
     }

@@ -2,7 +2,7 @@
 
 from mycelium.journal import entries, logindex, notes, transaction
 from mycelium.journal.notes import Note
-from mycelium.journal.paths import CONVENTIONS as CONVENTIONS
+from mycelium.journal.paths import CONVENTIONS
 from mycelium.journal.store import Store, silent
 from mycelium.journal.transaction import Change, Transaction
 

@@ -48,8 +48,9 @@ class Query(NamedTuple):
 def grep(store: Store, query: Query, limit: int) -> Matches:
     if not query.pattern:
         raise BadInput("the pattern is empty; give the text to find, as in `mycelium grep postgres`")
-    if limit < 1 or not 0 <= query.context <= _MOST_CONTEXT:
-        raise BadInput(f"--limit must be at least 1, and --context from 0 to {_MOST_CONTEXT}; `read` shows more")
+    limits.check_count(limit)
+    if not 0 <= query.context <= _MOST_CONTEXT:
+        raise BadInput(f"--context must be from 0 to {_MOST_CONTEXT}; `read` shows more")
     limits.check_text("the pattern", query.pattern, limits.RATIONALE_BYTES)
     skipped: list[str] = []
     found = list(islice(_search(store, query, skipped), min(limit, 2**62) + 1))

@@ -33,8 +33,7 @@ def search(
 ) -> Results:
     if not query.strip():
         raise BadInput("the query is empty; say what you look for, as in `mycelium search 'which database'`")
-    if limit < 1:
-        raise BadInput("--limit must be at least 1")
+    limits.check_count(limit)
     limits.check_size("the query", len(query.encode(errors="replace")), limits.RATIONALE_BYTES)
     scope = Scope(_place(store, path), clock.parse_since(since) if since else None)
     by_meaning = _by_meaning(store, query, limit, progress) if semantic else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from stat import S_ISREG
 from typing import NamedTuple
 
-from mycelium.journal import cache, clock, disk, limits, text
+from mycelium.journal import cache, clock, disk, limits, notes, text
 from mycelium.journal.evolution import Event
 from mycelium.journal.store import Store
 from mycelium.search import listing, sections
@@ -57,7 +57,7 @@ class Sources:
                     elif entry.is_dir(follow_symlinks=False):
                         inner.append(prefix + name)
                     else:
-                        self.passed_over[prefix + name] = "a symlink" if entry.is_symlink() else "not a regular file"
+                        self.passed_over[prefix + name] = notes.why_passed_over(entry)
         except (FileNotFoundError, NotADirectoryError):
             return
         except PermissionError as error:

@@ -68,7 +68,7 @@ class _Session:
 
     def recall(self, request: Request) -> dict[str, Any]:
         if not self._is_on("recall"):
-            return {"text": ""}
+            return {"text": "", "keys": []}
         return self._warm_recaller().recall(request["prompt"], set(request.get("seen", ())))._asdict()
 
     def reminders(self, request: Request) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import groupby
 from typing import NamedTuple
 
-from mycelium.journal import activity, disk, forgotten, logindex, logunion, notes, past, seed, transaction
+from mycelium.journal import activity, disk, forgotten, logindex, logunion, notes, past, paths, seed, transaction
 from mycelium.journal.arrivals import Arrival
 from mycelium.journal.entries import Entry
 from mycelium.journal.notes import ABSENT, Note
@@ -181,7 +181,7 @@ class _Merge:
             return settling.settle_forgotten(base, mine, theirs)
         if base_blob not in ("", their_blob) and origin in there.forgotten and mine is not None:
             return settling.settle_forgotten(base, theirs, mine)
-        if self._related and (base_blob or origin != seed.CONVENTIONS):
+        if self._related and (base_blob or origin != paths.CONVENTIONS):
             return settling.settle(base, mine, theirs)
         is_changed = origin in here.changed, origin in there.changed
         if is_changed == (True, False) and (not their_blob or self._has_held(origin, their_blob)):
@@ -189,7 +189,7 @@ class _Merge:
         if is_changed == (False, True) or (not any(is_changed) and theirs is not None and _blob_of(mine) == base_blob):
             return Outcome(theirs)
         # Two journals each began with the starter note.
-        is_starter = origin == seed.CONVENTIONS and not base_blob and None not in (mine, theirs)
+        is_starter = origin == paths.CONVENTIONS and not base_blob and None not in (mine, theirs)
         return settling.settle(seed.STARTER if is_starter else None, mine, theirs)
 
     def _has_held(self, path: str, blob: str) -> bool:

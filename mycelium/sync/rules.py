@@ -2,7 +2,7 @@
 
 import re
 
-from mycelium.journal import identity, limits, paths
+from mycelium.journal import identity, limits, paths, text
 from mycelium.journal.entries import Entry
 from mycelium.journal.errors import MyceliumError
 from mycelium.journal.store import ACTIVITY
@@ -10,7 +10,7 @@ from mycelium.journal.store import ACTIVITY
 LOG_BYTES = 256 << 20
 LOCAL_ONLY = "local_only"  # the key of an entry that is true of this machine alone
 CONFLICT_OF = "conflict_of"  # the key that leads from a sibling's entry to its note
-_PRIVATE_FOLDERS = ("sessions/", "peers/")
+_PRIVATE_FOLDERS = (paths.TRANSCRIPTS, paths.PEERS)
 _MARKER = b"<<<<<<< "
 _LOG_FILE = re.compile(rf"{ACTIVITY}/[0-9]{{4}}/[0-9]{{2}}/[0-9]{{2}}/(.+)\.jsonl")
 
@@ -56,7 +56,7 @@ def objection(path: str, size: int = 0) -> str:
         return "git reserves that name"
     else:
         limit = limits.NOTE_BYTES
-    return f"it exceeds {limit >> 20} MiB" if size > limit else ""
+    return f"it exceeds {text.amount(limit)}" if size > limit else ""
 
 
 def _is_note_name(path: str) -> bool:

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from mycelium.journal import clock, external, seed
+from mycelium.journal import clock, external, paths, seed
 from tests.sync.team import Team, converge, git
 
 LINES = "one\ntwo\nthree\n"
@@ -17,14 +17,14 @@ def test_a_second_machine_joins_with_notes_of_its_own(team: Team) -> None:
         seed.plant(machine.store)
         machine.write("same.md", "agreed\n")
     one.write("a.md", "the kumquat decision\n", rationale="why")
-    one.append(seed.CONVENTIONS, "- a.md\n")
+    one.append(paths.CONVENTIONS, "- a.md\n")
     other.write("b.md", "b\n")
-    other.edit(seed.CONVENTIONS, "keep it short", "keep it brief")
+    other.edit(paths.CONVENTIONS, "keep it short", "keep it brief")
 
     notes = converge(one, other)
 
-    assert sorted(notes) == [seed.CONVENTIONS, "a.md", "b.md", "same.md"]
-    assert notes[seed.CONVENTIONS] == seed.STARTER.replace(b"it short", b"it brief") + b"- a.md\n"
+    assert sorted(notes) == [paths.CONVENTIONS, "a.md", "b.md", "same.md"]
+    assert notes[paths.CONVENTIONS] == seed.STARTER.replace(b"it short", b"it brief") + b"- a.md\n"
     assert "a.md" in other.cli("search", "kumquat").out
     (arrived,) = other.cli("history", "a.md", "--format", "json").json_lines
     assert (arrived["agent_id"], arrived["rationale"]) == ("one", "why")
