@@ -33,8 +33,8 @@ class LogView:
 
     def entries(self, topics: Sequence[int], since: int = 0, containing: bytes = b"") -> Iterator[Entry]:
         # The plus keeps SQLite on the index by time, which needs no sort.
-        column = "topic" if len(topics) == 1 else "+topic"
-        wanted = f"{column} IN ({','.join(map(str, topics))}) AND moment >= ?1"
+        among = f"topic = {topics[0]}" if len(topics) == 1 else f"+topic IN ({','.join(map(str, topics))})"
+        wanted = f"{among} AND moment >= ?1"
         if containing:
             return self._select(f"{wanted} AND instr(raw, ?2)", since, containing)
         return self._select(wanted, since)

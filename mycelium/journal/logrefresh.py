@@ -16,6 +16,9 @@ _ENTRY_TABLES = (
     f"CREATE TABLE {{schema}}.{{table}} ({_COLUMNS})",
     "CREATE INDEX {schema}.{table}_by_time ON {table} (moment, file, line)",
     "CREATE INDEX {schema}.{table}_by_topic ON {table} (topic, moment)",
+    # Every prompt and search reads all of these, and in the table each lies on a page of its own.
+    "CREATE INDEX {schema}.{table}_evolution ON {table} (topic, moment, file, line, raw, checksum) "
+    f"WHERE topic = {entries.EVOLVE}",
     "CREATE INDEX {schema}.{table}_by_path ON {table} (path, moment) WHERE path IS NOT NULL",
     "CREATE INDEX {schema}.{table}_by_source ON {table} (source, moment) WHERE source IS NOT NULL",
 )

@@ -30,6 +30,8 @@ def measure(options: argparse.Namespace, scratch: Path) -> results.Figures:
             figures["first"][size] = jobs.first_use(cli)
         for mix in jobs.MIXES if size != "huge" and wanted("pi") else ():
             figures["pi"][f"`{size}`, {mix}"] = jobs.pi_run(cli, mix, ROUNDS["small"])
+        if size == "year" and "small" in figures and wanted("growth"):
+            figures["growth"] = jobs.growth(Cli(scratch / "small", scratch), cli, ROUNDS[size])
         if size == "year":
             for name, job in (("import", jobs.importing), ("events", jobs.events), ("idle", jobs.idle)):
                 if wanted(name):
@@ -49,7 +51,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=ROUNDS, default=list(ROUNDS))
     parser.add_argument("--seed", type=int, default=1, help="for the journals, and for what is looked for in them")
     parser.add_argument(
-        "--only", default="", metavar="REGEX", help="rows by name; jobs: first, pi, import, events, idle"
+        "--only", default="", metavar="REGEX", help="rows by name; jobs: first, pi, growth, import, events, idle"
     )
     parser.add_argument("--chart", type=Path, metavar="SVG")
     options = parser.parse_args()

@@ -67,6 +67,14 @@ def first_use(cli: Cli) -> dict[str, dict[str, float]]:
     return table
 
 
+def growth(small: Cli, year: Cli, rounds: int) -> dict[str, float]:
+    """A cold `evolve --active` on each of two journals, in turn."""
+    line = [BINARY, "evolve", "--active"]
+    return timing.medians(
+        {cli.mount.name: partial(timing.spawn, line, cli.env, cli.cwd) for cli in (small, year)}, rounds
+    )
+
+
 def importing(cli: Cli) -> dict[str, float]:
     """Milliseconds to store a journal's notes in a new one."""
     journal, source = Journal(cli.mount), cli.cwd / "to-import"

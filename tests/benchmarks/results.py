@@ -63,14 +63,9 @@ def _goals(figures: Figures) -> Iterator[tuple[str, str, float, float, str]]:
             yield f"{name}: {ours} over {other}", raw, row[ours] / row[other], most, "{:.2f}x"
     if row := year.get("read"):
         yield "The single file over its folder", "", row["binary"] - row["folder"], 3, "{:+.1f} ms"
-    if "evolve --active" in year and (small := figures.get("small", {}).get("evolve --active")):
-        yield (
-            "evolve --active: `year` over `small`",
-            "",
-            year["evolve --active"]["binary"] - small["binary"],
-            15,
-            "{:+.1f} ms",
-        )
+    if job := figures.get("growth"):
+        raw = f"{_ms(job['year'])} against {_ms(job['small'])} ms"
+        yield "Cold evolve --active: `year` over `small`", raw, job["year"] - job["small"], 15, "{:+.1f} ms"
     if job := figures.get("import"):
         raw = f"{_ms(job['ours'])} against {_ms(job['go'])} ms"
         yield "import of 5,000 notes over Go's writes", raw, job["ours"] / job["go"], 1 / 3, "{:.2f}x"
