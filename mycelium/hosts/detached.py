@@ -54,9 +54,7 @@ def _in_child(store: Store, work: Callable[[], Any], to_parent: int) -> None:
 
     # A host waits for its pipes to close, and may end a hook's whole process group.
     os.setsid()
-    nothing = os.open(os.devnull, os.O_RDWR)
-    for standard in range(3):
-        os.dup2(nothing, standard)
+    release_standard_streams()
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(_LONGEST_LIFE_SECONDS)
     store.notify = lambda hint: send("hint", hint)
@@ -64,6 +62,14 @@ def _in_child(store: Store, work: Callable[[], Any], to_parent: int) -> None:
         send("result", work())
     except Exception as error:
         send("failure", describe(error))
+
+
+def release_standard_streams() -> None:
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in range(3):
+        os.dup2(nowhere, descriptor)
+    if nowhere > 2:  # else it is one of them, which had been closed
+        os.close(nowhere)
 
 
 def describe(error: Exception) -> str:

@@ -3,20 +3,22 @@
 import os
 import sys
 
+from mycelium.journal.userconfig import host_folder
+
 NAMES = {"pi": "Pi", "claude": "Claude Code", "codex": "Codex"}
 
 
 def claude() -> str:
-    return _folder("CLAUDE_CONFIG_DIR", "~/.claude")
+    return host_folder("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
 def claude_state_file() -> str:
     """It holds the user's MCP servers and trusted projects, and by default lies beside the home, not in it."""
-    return os.path.join(_folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
+    return os.path.join(host_folder("CLAUDE_CONFIG_DIR", "~"), ".claude.json")
 
 
 def codex() -> str:
-    return _folder("CODEX_HOME", "~/.codex")
+    return host_folder("CODEX_HOME", "~/.codex")
 
 
 def program() -> str:
@@ -28,7 +30,3 @@ def program() -> str:
     import sysconfig
 
     return os.path.join(sysconfig.get_path("scripts"), "mycelium")
-
-
-def _folder(variable: str, default: str) -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))

@@ -77,6 +77,20 @@ class File:
                 disk.remove(self.path + suffix)
 
 
+def is_laid_out(sql: sqlite3.Connection, file: File | None) -> bool:
+    """Whether a cache has its tables. Each transaction asks this first, and so learns if the file can be trusted."""
+    (version,) = sql.execute("PRAGMA user_version").fetchone()
+    if file:
+        file.verify()
+    return bool(version)
+
+
+def code_of(error: Exception) -> int:
+    """SQLite's primary result code, or 0 for any other error."""
+    code: int = getattr(error, "sqlite_errorcode", 0)
+    return code & 0xFF
+
+
 def _seals(found: os.stat_result) -> range:
     first, step = _FIRST_SEAL + hash((found.st_ino, found.st_size)) % _CHECKS * _SEAL_STEP, _CHECKS * _SEAL_STEP
     return range(first, first + _SEALS * step, step)

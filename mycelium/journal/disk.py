@@ -37,7 +37,7 @@ def opened(path: str, flags: int = os.O_RDONLY, mode: int = 0o666) -> Iterator[i
 
 
 def read(path: str, most: int | None = None) -> bytes:
-    """A file's bytes; of one with more than `most`, only enough to show that. Kept lean, as grep calls it per note."""
+    """A file's bytes; of one with more than `most`, only enough to show that."""
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         content = os.read(descriptor, _SMALL_FILE_BYTES)
@@ -58,7 +58,7 @@ def create(files: Sequence[NewFile]) -> None:
             for file in files[start : start + _OPEN_AT_ONCE]:
                 mode = 0o600 if file.like else file.mode
                 descriptor = stack.enter_context(opened(file.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
-                _write_all(descriptor, file.content)
+                write_all(descriptor, file.content)
                 if file.like:
                     _inherit(descriptor, file.like)
                 descriptors.append(descriptor)
@@ -85,7 +85,7 @@ def replace(path: str, content: bytes, mode: int = 0o600) -> None:
 def write_in_place(path: str, content: bytes) -> None:
     """For a content that never changes: a second run mends what a crash tore, and no staged file is left behind."""
     with opened(path, os.O_WRONLY | os.O_CREAT, 0o600) as descriptor:
-        _write_all(descriptor, content)
+        write_all(descriptor, content)
         os.ftruncate(descriptor, len(content))
         _sync(descriptor)
 
@@ -102,7 +102,7 @@ def append_lines(path: str, lines: bytes, folders: Iterable[str]) -> None:
         elif os.pread(descriptor, 1, size - 1) != b"\n":
             lines = b"\n" + lines
         try:
-            _write_all(descriptor, lines)
+            write_all(descriptor, lines)
             _sync(descriptor)
         except OSError:
             # After a failed sync the lines can be read back and yet never reach the disk.
@@ -188,7 +188,7 @@ def bytes_in(folder: str) -> int:
     return sum(file.st_size for file in found if file)
 
 
-def _write_all(descriptor: int, content: bytes) -> None:
+def write_all(descriptor: int, content: bytes) -> None:
     rest = memoryview(content)
     while rest:
         rest = rest[os.write(descriptor, rest) :]

@@ -74,4 +74,4 @@ def token_in(journal: str) -> str:
 
 
 def pi_agent_folder() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"))
+    return userconfig.host_folder("PI_CODING_AGENT_DIR", "~/.pi/agent")

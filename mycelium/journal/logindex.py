@@ -82,7 +82,7 @@ def consult(store: Store, question: Callable[[LogView], T], *, recent_only: bool
         try:
             return _ask(store, file, question, recent_only)
         except (sqlite3.Error, ValueError, TypeError) as error:  # the last two: garbage in a sound page
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
+            if cache.code_of(error) == sqlite3.SQLITE_BUSY:
                 break
             file.discard()
     return _ask(store, None, question, recent_only=False)

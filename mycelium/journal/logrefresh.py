@@ -50,11 +50,7 @@ class Refresh:
         self.compare()
 
     def _has_tables(self) -> bool:
-        """Each transaction asks this first, and so learns whether the file can be trusted."""
-        (version,) = self._database.execute("PRAGMA user_version").fetchone()
-        if self._file:
-            self._file.verify()
-        return bool(version)
+        return cache.is_laid_out(self._database, self._file)
 
     def compare(self) -> None:
         query, start = "SELECT name, stamp FROM files WHERE name >= ?", os.fsencode(self._from_day)

@@ -32,16 +32,16 @@ def differing(old: str, new: str) -> Iterator[Stretch]:
 def _trimmed(old: str, new: str, stretch: Stretch) -> Stretch:
     start, end, new_start, new_end = stretch
     most = min(end - start, new_end - new_start)
-    head = _matching(most, lambda at, to: old[start + at : start + to] == new[new_start + at : new_start + to])
+    head = matching(most, lambda at, to: old[start + at : start + to] == new[new_start + at : new_start + to])
     head = max(0, old.rfind("\n", start, start + head) + 1 - start)
-    tail = _matching(most - head, lambda at, to: old[end - to : end - at] == new[new_end - to : new_end - at])
+    tail = matching(most - head, lambda at, to: old[end - to : end - at] == new[new_end - to : new_end - at])
     starts_line = end - tail == start or old[end - tail - 1] == "\n"
     if tail and not (starts_line and (new_end - tail == new_start or new[new_end - tail - 1] == "\n")):
         tail = end - old.index("\n", end - tail) - 1
     return Stretch(start + head, end - tail, new_start + head, new_end - tail)
 
 
-def _matching(most: int, agree: Callable[[int, int], bool]) -> int:
+def matching(most: int, agree: Callable[[int, int], bool]) -> int:
     """How far from 0 two texts agree."""
     at, step = 0, min(most, 1 << 16)
     while step:

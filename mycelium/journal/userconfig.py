@@ -15,6 +15,11 @@ def user_folder(variable: str, default: str) -> str:
     return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "mycelium")
 
 
+def host_folder(variable: str, default: str) -> str:
+    """Where another program keeps its files."""
+    return os.path.abspath(os.path.expanduser(os.environ.get(variable) or default))
+
+
 def folder_for(journal: str) -> str:
     import hashlib
 

@@ -156,21 +156,15 @@ def freed_from(store: Store, doomed: set[str]) -> Iterator[Encoded]:
 
 def difference(content: bytes, base: bytes) -> tuple[int, int]:
     """How many bytes two contents share at their start and, beyond those, at their end."""
-    shortest = min(len(content), len(base))
-    prefix = _shared(content, base, shortest)
-    room = shortest - prefix
-    return prefix, _shared(content[len(content) - room :][::-1], base[len(base) - room :][::-1], room)
+    from mycelium.journal.narrowing import matching
 
-
-def _shared(one: bytes, other: bytes, most: int) -> int:
-    low, high = 0, most
-    while low < high:
-        middle = (low + high + 1) // 2
-        if one[low:middle] == other[low:middle]:
-            low = middle
-        else:
-            high = middle - 1
-    return low
+    end, base_end = len(content), len(base)
+    shortest = min(end, base_end)
+    prefix = matching(shortest, lambda at, to: content[at:to] == base[at:to])
+    suffix = matching(
+        shortest - prefix, lambda at, to: content[end - to : end - at] == base[base_end - to : base_end - at]
+    )
+    return prefix, suffix
 
 
 def _delta(content: bytes, parent: Note, chain: list[Stored]) -> Stored:

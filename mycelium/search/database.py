@@ -39,14 +39,14 @@ class Database:
         """Take one view of the index, and keep it until the next change. False if it has no tables yet."""
         self.sql.rollback()
         self._wait_for("BEGIN; PRAGMA user_version")
-        return self._is_laid_out()
+        return cache.is_laid_out(self.sql, self.file)
 
     @contextmanager
     def changing(self) -> Iterator[None]:
         sql = self.sql
         sql.rollback()
         self._wait_for("BEGIN IMMEDIATE")
-        if not self._is_laid_out():
+        if not cache.is_laid_out(self.sql, self.file):
             for statement in _SCHEMA:
                 sql.execute(statement)
         yield
@@ -62,7 +62,7 @@ class Database:
             shared.execute("PRAGMA busy_timeout = 100")
             shared.rollback()
             shared.execute("BEGIN")
-            if self._is_laid_out():
+            if cache.is_laid_out(self.sql, self.file):
                 shared.backup(copy)
         self.sql, self.file = copy, None
 
@@ -76,16 +76,10 @@ class Database:
             except sqlite3.OperationalError as error:
                 self.sql.rollback()
                 after = self.file.status() if self.file else None
-                if code_of(error) != sqlite3.SQLITE_BUSY or not (before and after):
+                if cache.code_of(error) != sqlite3.SQLITE_BUSY or not (before and after):
                     raise
                 if cache.stamp(before) == cache.stamp(after):
                     raise
-
-    def _is_laid_out(self) -> bool:
-        (version,) = self.sql.execute("PRAGMA user_version").fetchone()
-        if self.file:
-            self.file.verify()
-        return bool(version)
 
 
 def _connect(path: str) -> sqlite3.Connection:
@@ -106,14 +100,9 @@ def temporary() -> str:
     return ""
 
 
-def code_of(error: Exception) -> int:
-    code: int = getattr(error, "sqlite_errorcode", 0)
-    return code & 0xFF
-
-
 def is_damage(error: Exception) -> bool:
     """As opposed to an index that is sound, but that we cannot use or write just now."""
-    return code_of(error) not in (
+    return cache.code_of(error) not in (
         sqlite3.SQLITE_BUSY,
         sqlite3.SQLITE_READONLY,
         sqlite3.SQLITE_CANTOPEN,

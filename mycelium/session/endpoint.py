@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from mycelium.hosts import detached
 from mycelium.session import warm, warm_call
 
 _LONGEST_ADDRESS_BYTES = 100  # a Unix socket's path has 104 on macOS, 108 on Linux
@@ -55,7 +56,7 @@ def _fork(listener: socket.socket, folder: str, journal: str, commands: warm_cal
     try:
         os.close(our_end)
         os.setsid()  # so that it is left to clear up when a whole process group is killed
-        warm_call.release_standard_streams()
+        detached.release_standard_streams()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(OSError, KeyboardInterrupt), listener:
             warm.serve_calls(listener, lifeline, journal, commands)

@@ -13,7 +13,7 @@ import orjson
 from mycelium import __version__
 from mycelium.api import Journal, storage_errors
 from mycelium.hosts import prompt
-from mycelium.journal import external, paths, project, seed
+from mycelium.journal import disk, external, paths, project, seed
 from mycelium.journal.errors import BadInput, MyceliumError, Refused
 from mycelium.journal.paths import NotePath
 from mycelium.session import endpoint, option_requests, warm_call
@@ -92,9 +92,7 @@ def _send(message: Message) -> None:
         kind = {"id": message["id"]} if isinstance(message.get("id"), int) else {"type": "error"}
         line = orjson.dumps(kind | {"error" if "id" in kind else "message": "a path is not valid UTF-8; rename it"})
     with _SENDING, suppress(OSError):  # the host has gone, and what it sent is still to be done
-        rest = memoryview(line + b"\n")
-        while rest:
-            rest = rest[os.write(1, rest) :]
+        disk.write_all(1, line + b"\n")
 
 
 def _notice(message: str) -> None:

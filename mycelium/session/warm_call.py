@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from mycelium.hosts import detached
 from mycelium.journal import locate
 from mycelium.journal.errors import MyceliumError
 from mycelium.session import client
@@ -60,16 +61,9 @@ def _serve(connection: socket.socket, build: bytes, journal: str, commands: Comm
         os.close(descriptor)
     connection.settimeout(None)
     code = _run(connection, arguments, commands)
-    release_standard_streams()  # or whoever reads the caller's output would go on waiting
+    detached.release_standard_streams()  # or whoever reads the caller's output would go on waiting
     connection.sendall(client.DONE + bytes([abs(code)]))
     return code
-
-
-def release_standard_streams() -> None:
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in range(3):
-        os.dup2(nowhere, descriptor)
-    os.close(nowhere)
 
 
 def _receive(connection: socket.socket, size: int) -> bytes:

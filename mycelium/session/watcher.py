@@ -71,7 +71,8 @@ class Watcher:
             try:
                 if needs_scan or is_last or folders:
                     needs_scan = not self._scan(folders, observe=not is_last)
-                if notes := [path for path in due if path not in folders and os.path.isdir(self._store.root)]:
+                notes = [path for path in due if path not in folders]
+                if notes and os.path.isdir(self._store.root):
                     external.take_in(self._store, notes)
             except (MyceliumError, OSError) as error:
                 self._complain(f"hand edits are not being saved: {error}")
