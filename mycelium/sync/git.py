@@ -7,7 +7,6 @@ ssh settings, so they see them all, with the few that could run a hook or change
 import os
 import signal
 import subprocess
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO
@@ -161,10 +160,6 @@ class Git:
         found = {
             name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name.startswith(kept)
         }
-        if getattr(sys, "frozen", False):  # PyInstaller points this at our own libraries
-            found.pop("LD_LIBRARY_PATH", None)
-            if original := found.pop("LD_LIBRARY_PATH_ORIG", None):
-                found["LD_LIBRARY_PATH"] = original
         found |= {"LC_ALL": "C", "GIT_DEFAULT_REF_FORMAT": "files", "MYCELIUM_REMOTE": self.remote}
         if not reach or self._is_own_folder():
             found |= _NO_SETTINGS

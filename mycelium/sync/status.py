@@ -26,7 +26,7 @@ def last_failure(store: Store) -> str:
 
 
 def record_failure(store: Store, cause: str) -> None:
-    line = f"the sync at {clock.format_time(clock.now(), '%Y-%m-%dT%H:%M:%SZ')} failed: {cause}\n"
+    line = f"the sync at {clock.to_the_second(clock.now())} failed: {cause}\n"
     disk.replace(store.resolve(_FAILURE), line.encode(errors="replace"))
 
 

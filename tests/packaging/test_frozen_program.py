@@ -69,6 +69,16 @@ def test_programs_that_it_starts_get_the_callers_library_path(cli: Cli, tmp_path
     assert ours == ([f"LD_LIBRARY_PATH={own_path}"] if own_path else [])
 
 
+def test_git_gets_the_callers_library_path(cli: Cli, journal: Journal, tmp_path: Path) -> None:
+    journal.write("a.md", "text\n")
+    (tmp_path / "git").write_text('#!/bin/sh\n/usr/bin/env > "$0.saw"\nexit 1\n')
+    (tmp_path / "git").chmod(0o755)
+    (tmp_path / "remote/objects").mkdir(parents=True)
+    caller = replace(cli, program=BINARY).with_env(PATH=str(tmp_path), LD_LIBRARY_PATH="/opt/my libraries")
+    caller("sync", tmp_path / "remote", code=1)
+    assert "LD_LIBRARY_PATH=/opt/my libraries" in (tmp_path / "git.saw").read_text().splitlines()
+
+
 def test_hooks_name_the_single_file_even_when_its_unpacked_program_installs_them(cli: Cli, home: Path) -> None:
     replace(cli, program=BINARY)("--version")
     (unpacked,) = home.glob(".cache/mycelium/builds/*/mycelium")
