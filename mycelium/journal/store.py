@@ -67,9 +67,10 @@ class Store:
 
     def create_root(self) -> None:
         if not os.path.isdir(self.root):
-            if os.path.lexists(self.root):
-                raise MyceliumError(f"{self.root} is not a folder; point MYCELIUM_MOUNT at one")
-            os.makedirs(self.root, 0o700, exist_ok=True)
+            try:
+                os.makedirs(self.root, 0o700, exist_ok=True)  # another process may be making it too
+            except FileExistsError:
+                raise MyceliumError(f"{self.root} is not a folder; point MYCELIUM_MOUNT at one") from None
 
     def create_local(self) -> None:
         """Make `_local`, which is private even where the journal is not, and which git passes over."""

@@ -7,9 +7,9 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 
 import pytest
@@ -200,3 +200,24 @@ def test_a_note_saved_into_a_folder_as_it_is_removed_can_be_restored(
     journal.rm("d", recursive=True)
     journal.restore("d/new.md")
     assert journal.read("d/new.md").content == b"by hand\n"
+
+
+@pytest.mark.parametrize("looks_first", range(4))
+def test_a_journal_may_appear_between_any_two_looks_at_it(
+    journal: Journal, mount: Path, monkeypatch: pytest.MonkeyPatch, looks_first: int
+) -> None:
+    looks = count()
+
+    def overtaken(look):
+        def looking(path, *arguments, **options):
+            if path == str(mount) and next(looks) == looks_first:
+                with suppress(FileExistsError):
+                    os.mkdir(mount)
+            return look(path, *arguments, **options)
+
+        return looking
+
+    for name in ("stat", "lstat"):
+        monkeypatch.setattr(os, name, overtaken(getattr(os, name)))
+    journal.append("a.md", "one")
+    assert journal.read("a.md").content == b"one\n"
