@@ -29,6 +29,10 @@ class Note(NamedTuple):
     def exists(self) -> bool:
         return self.version != ABSENT
 
+    @property
+    def is_read_only(self) -> bool:
+        return self.stat is not None and not self.stat.st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
+
 
 def version_of(content: bytes) -> str:
     return "sha256:" + hashlib.sha256(content).hexdigest()

@@ -47,8 +47,10 @@ class Secret(NamedTuple):
     start: int
     end: int
 
-    def line_in(self, content: bytes) -> int:
-        return content.count(b"\n", 0, self.start) + 1
+
+class Sighting(NamedTuple):
+    kind: str
+    line: int
 
 
 def find(content: bytes) -> Iterator[Secret]:
@@ -60,11 +62,20 @@ def find(content: bytes) -> Iterator[Secret]:
                     yield Secret(kind, *found.span())
 
 
-def find_new(content: bytes, before: bytes = b"") -> Secret | None:
+def find_new(content: bytes, before: bytes = b"") -> Sighting | None:
     """The first credential that `before` did not hold already."""
-    found = sorted(find(content), key=lambda secret: secret.start)
-    known = {_essence(before, secret) for secret in find(before)} if found else set()
-    return next((secret for secret in found if _essence(content, secret) not in known), None)
+    for form in _forms(content):
+        found = sorted(find(form), key=lambda secret: secret.start)
+        known = {_essence(old, secret) for old in _forms(before) for secret in find(old)} if found else set()
+        for secret in found:
+            if _essence(form, secret) not in known:
+                return Sighting(secret.kind, form.count(b"\n", 0, secret.start) + 1)
+    return None
+
+
+def _forms(content: bytes) -> list[bytes]:
+    """A NUL may part two words, as in `env -0`, or only pad a letter, as in UTF-16."""
+    return [content, content.replace(b"\0", b"")] if b"\0" in content else [content]
 
 
 def _essence(content: bytes, secret: Secret) -> bytes:
@@ -72,17 +83,10 @@ def _essence(content: bytes, secret: Secret) -> bytes:
 
 
 def refuse(what: str, content: bytes, before: bytes = b"") -> None:
-    content, before = _narrowed(content), _narrowed(before)
     if secret := find_new(content, before):
         raise Refused(
-            f"line {secret.line_in(content)} of {what} holds {secret.kind}; "
-            "note where it is kept instead, or pass --allow-secret"
+            f"line {secret.line} of {what} holds {secret.kind}; note where it is kept instead, or pass --allow-secret"
         )
-
-
-def _narrowed(content: bytes) -> bytes:
-    """Credentials are ASCII, which UTF-16 only pads with zeros."""
-    return content.replace(b"\0", b"") if content.startswith((b"\xff\xfe", b"\xfe\xff")) else content
 
 
 def blank(content: bytes) -> bytes:

@@ -1,7 +1,6 @@
 """The changes that set a note's content: write, append, edit and restore."""
 
 import os
-import stat
 from typing import NamedTuple
 
 from mycelium.journal import editing, limits, notes, paths, text, transaction, versions
@@ -141,7 +140,7 @@ def _check(typed: str, terms: Terms, size: int) -> NotePath:
 
 def load_changeable(store: Store, path: NotePath) -> Note:
     note = notes.load(store, path)
-    if note.stat and not note.stat.st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH):
+    if note.is_read_only:
         raise Refused(f"{path} is read-only; if it may change, `chmod u+w` it first")
     if not note.exists:
         check_room_for(store, path)

@@ -1,7 +1,6 @@
 """Putting settled notes in their places, and the log entries that account for what the sync itself did."""
 
 import os
-import stat
 from typing import Any, NamedTuple
 
 from mycelium.journal import arrivals, disk, notes, paths, secrets
@@ -60,7 +59,7 @@ class Placer:
         return note
 
     def check_changeable(self, note: Note) -> None:
-        if note.stat and not note.stat.st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH):
+        if note.is_read_only:
             raise Obstacle("it is read-only; if it may change, `chmod u+w` it")
         folder = next(filter(os.path.isdir, self._store.folders_above(note.path)))
         if not os.access(folder, os.W_OK):
@@ -120,6 +119,6 @@ class Placer:
             raise Obstacle("both sides changed it, and its path is too long for a sibling; move it")
         if there != version:
             # A credential in the remote's text has been shared already.
-            allowed = is_theirs and next(secrets.find(rules.screened(content)), None) is not None
+            allowed = is_theirs and secrets.find_new(content) is not None
             self._put(sibling, content, {CONFLICT_OF: path, "allow_secret": allowed or None})
         self.conflicts.append(Conflict(path, sibling.path, why))

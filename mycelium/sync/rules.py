@@ -34,11 +34,6 @@ def stays_home(entry: Entry, share_private: bool) -> bool:
     return LOCAL_ONLY in entry.fields or (not share_private and "path" in entry.fields and is_private(entry.path))
 
 
-def screened(content: bytes) -> bytes:
-    """The form in which a note is searched for credentials. Without its NULs, one in UTF-16 shows too."""
-    return content.replace(b"\0", b"")
-
-
 def marker_hint(file: str, content: bytes) -> str:
     """What to say of a log file that someone has merged with plain git."""
     if content.startswith(_MARKER) or b"\n" + _MARKER in content:

@@ -62,8 +62,8 @@ def _content(store: Store, path: NotePath, version: str) -> bytes | None:
 
 
 def _screen_note(store: Store, path: NotePath, content: bytes, on_remote: Callable[[str], bytes]) -> None:
-    whole = path.encode() + b"\n" + rules.screened(content)
-    if not next(secrets.find(whole), None):
+    whole = path.encode() + b"\n" + content
+    if not secrets.find_new(whole):
         return
     vouching = logindex.consult(store, lambda log: _vouching(log, path))
     allowed = [on_remote(path)]
@@ -74,8 +74,8 @@ def _screen_note(store: Store, path: NotePath, content: bytes, on_remote: Callab
             version = entry.text("version")
             is_this = version == notes.version_of(content)
             allowed += [entry.path.encode(), content if is_this else versions.get(store, version) or b""]
-    if secret := secrets.find_new(whole, rules.screened(b"\n".join(allowed))):
-        line = secret.line_in(whole) - 1
+    if secret := secrets.find_new(whole, b"\n".join(allowed)):
+        line = secret.line - 1
         where = f"line {line} of {path}" if line else f"the name of {secrets.blank(path.encode()).decode()}"
         raise Refused(
             f"{where} holds {secret.kind}, so nothing was sent; take it out, "

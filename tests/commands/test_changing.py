@@ -140,5 +140,6 @@ def test_a_write_that_is_stopped_midway_stores_nothing(cli, mount, sent, code):
     assert not (mount / "a.md").exists()
 
 
-def test_a_credential_in_a_utf16_file_is_refused(cli) -> None:
-    assert "line 2 " in cli("write", "wide.md", stdin=f"key:\n{TOKEN}\n".encode("utf-16"), code=65).err
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_credential_in_a_utf16_file_is_refused(cli, encoding: str) -> None:
+    assert "line 2 " in cli("write", "wide.md", stdin=f"key:\n{TOKEN}\n".encode(encoding), code=65).err

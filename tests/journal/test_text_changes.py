@@ -130,7 +130,7 @@ def test_a_merge_keeps_every_line_that_either_side_added(data):
 )
 def test_credentials_are_found_and_blanked(credential):
     content = f'first\nkey="{credential}".\n'.encode()
-    assert secrets.find_new(content).line_in(content) == 2
+    assert secrets.find_new(content).line == 2
     assert secrets.find_new(content + b"more", before=content) is None
     assert secrets.blank(content) == b'first\nkey="[credential removed]".\n'
 

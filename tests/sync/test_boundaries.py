@@ -238,3 +238,9 @@ def test_a_name_that_hosts_refuse_holds_up_no_other_note(team: Team, name: str) 
 
     assert list(one.sync().skipped) == [name]
     assert "git~1.md" in team.published()
+
+
+def test_a_credential_between_nuls_stops_the_sync(team: Team) -> None:
+    one, _ = team.sharing({"a.md": "a\n"})
+    (one.folder / "arguments").write_text(f"login\0{TOKEN}\0quiet\0")
+    assert "line 1 of arguments holds a GitHub token" in one.cli("sync", code=65).err
