@@ -1,18 +1,15 @@
 """Whether Pi, started in a folder, would load our extension. Only Pi's settings are read; Pi is not run."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import orjson
-
-from mycelium.journal import checkout, locate, text
+from mycelium.hosts import pi_packages
+from mycelium.hosts.pi_packages import Package
+from mycelium.journal import checkout, locate
 
 _NAME = "pi-mycelium"
-_REMOTE = re.compile(r"npm:|git:|git@|[a-z+]+://")
-_OURS = re.compile(r"[:/](?:pi-)?mycelium(?:\.git)?(?:[@#].*)?/?$")
 
 
 class Install(NamedTuple):
@@ -34,67 +31,35 @@ class Attachment(NamedTuple):
 def inspect(folder: str = ".") -> Attachment:
     agent, here = locate.pi_agent_folder(), os.path.realpath(folder)
     warnings: list[str] = []
-    installs = [Install("user", source) for source in _sources(agent, warnings)]
+    for_user = list(_loaded(agent, warnings))
     if os.path.isfile(f"{(by_hand := f'{agent}/extensions/{_NAME}')}/index.ts"):
-        installs.append(Install("user", by_hand))
-    in_project = [Install("project", source) for source in _sources(f"{here}/.pi", warnings)]
+        for_user.append(Package(by_hand, by_hand, is_turned_off=False))
+    in_project = list(_loaded(f"{here}/.pi", warnings))
     if not in_project:
         for above in checkout.upward(here):
-            if above != here and any(_sources(f"{above}/.pi", [])):
+            if above != here and any(_loaded(f"{above}/.pi", [])):
                 warnings.append(f"it is installed for {above}, and Pi loads that only when started in that very folder")
                 break
-    if len({_identity(install.source) for install in (*installs, *in_project)}) > 1:
+    if len({package.identity for package in (*for_user, *in_project)}) > 1:
         warnings.append("it is installed from more than one source; keep one, and `pi remove` the others")
-    return Attachment(shutil.which("pi"), [*installs, *in_project], warnings)
+    by_scope = {"user": for_user, "project": in_project}
+    installs = [Install(scope, each.folder or each.source) for scope, packages in by_scope.items() for each in packages]
+    return Attachment(shutil.which("pi"), installs, warnings)
 
 
-def _identity(source: str) -> str:
-    """Pi loads a package once even if both scopes name it, at whatever versions."""
-    return re.sub(r"(?<=mycelium)(?:\.git)?[@#].*", "", source) if _REMOTE.match(source) else source
-
-
-def _sources(base: str, warnings: list[str]) -> Iterator[str]:
+def _loaded(base: str, warnings: list[str]) -> Iterator[Package]:
     """Our packages in one settings file, if Pi would load them."""
     file = f"{base}/settings.json"
     try:
-        settings = _json(file)
+        settings = pi_packages.load(file)
     except (OSError, ValueError) as error:
         warnings.append(f"{file} cannot be read ({error}); mend it")
         return
-    packages = settings.get("packages")
-    for package in packages if isinstance(packages, list) else ():
-        source = package.get("source") if isinstance(package, dict) else package
-        if not isinstance(source, str) or "\0" in source:
-            continue
-        if not _REMOTE.match(source):
-            source = os.path.normpath(os.path.join(base, os.path.expanduser(source)))
-            if not os.path.exists(source):
-                if "mycelium" in os.path.relpath(source, base):
-                    warnings.append(f"{file} names {source}, which is gone; run `mycelium install pi`")
-                continue
-        if not _is_ours(source):
-            continue
-        if isinstance(package, dict) and package.get("extensions") == []:
+    for package in pi_packages.listed(settings.get("packages"), base):
+        if package.folder and package.is_gone:
+            if "mycelium" in os.path.relpath(package.folder, base):
+                warnings.append(f"{file} names {package.folder}, which is gone; run `mycelium install pi`")
+        elif package.is_mycelium and package.is_turned_off:
             warnings.append(f"{file} turns its extension off; turn it on with `pi config`")
-        else:
-            yield source
-
-
-def _is_ours(source: str) -> bool:
-    if _REMOTE.match(source):
-        return bool(_OURS.search(source))
-    try:
-        return "mycelium" in str(_json(f"{source}/package.json").get("name", os.path.basename(source)))
-    except (OSError, ValueError):
-        return False
-
-
-def _json(path: str) -> dict[str, object]:
-    if not os.path.isfile(path):
-        return {}
-    with open(path, "rb") as file:
-        decoded = text.decode(file.read())
-    if decoded is None:
-        raise ValueError("it is not UTF-8 text")
-    loaded = orjson.loads(decoded.strip() or "{}")
-    return loaded if isinstance(loaded, dict) else {}
+        elif package.is_mycelium:
+            yield package

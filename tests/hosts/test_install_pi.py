@@ -1,13 +1,14 @@
 """`install pi` with real Pi."""
 
 import json
+import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from tests.support.cli import BINARY, INSTALLED
+from tests.support.cli import BINARY, INSTALLED, ROOT
 from tests.support.pi import Sandbox
 from tests.support.scripted_model import bash, call
 
@@ -63,3 +64,20 @@ def test_nothing_changes_without_pi_or_beside_another_copy(box: Sandbox) -> None
     box.attach()
     assert "pi remove" in mycelium(box, "install", "pi", "--yes", code=1)
     assert not (box.home / ".local").exists()
+
+
+def test_a_clone_of_any_name_is_another_copy_until_the_advice_is_followed(box: Sandbox) -> None:
+    clone = box.root / "my memory"
+    clone.mkdir()
+    shutil.copy(ROOT / "package.json", clone)
+    assert box.cli("install", clone).returncode == 0
+    advice = mycelium(box, "install", "pi", "--yes", code=1).split("`")[1]
+    subprocess.run(advice, shell=True, env=box.env, cwd=box.project, capture_output=True, check=True)
+    mycelium(box, "install", "pi", "--yes")
+    assert "my memory" not in box.cli("list").stdout
+
+
+def test_a_clone_that_was_deleted_does_not_stand_in_the_way(box: Sandbox) -> None:
+    (box.agent_dir / "settings.json").write_text(json.dumps({"packages": [str(box.root / "gone" / "mycelium")]}))
+    mycelium(box, "install", "pi", "--yes")
+    assert "You have a memory" in box.run(["done"]).section()

@@ -6,15 +6,16 @@ import shlex
 import shutil
 import subprocess
 
+from mycelium.hosts import pi_packages
 from mycelium.hosts.install import steps, unpacking
 from mycelium.hosts.install.documents import Config
 from mycelium.hosts.install.draft import Draft
 from mycelium.hosts.install.steps import Step
+from mycelium.hosts.pi_packages import Package
 from mycelium.journal import text
 from mycelium.journal.errors import MyceliumError
 
 _TIMEOUT_SECONDS = 120
-_ANOTHER_COPY = re.compile(r"(^|[/:])(pi-)?mycelium(\.git)?([@#][^/]*|@file:.*)?/?$")
 
 
 def pi(draft: Draft) -> None:
@@ -32,27 +33,24 @@ def pi(draft: Draft) -> None:
     draft.save(servers, draft.server(servers, "mcpServers", exposure="direct"))
 
 
-def _sources(settings: Config) -> list[str]:
-    listed = [entry.get("source") if isinstance(entry, dict) else entry for entry in settings.get(("packages",), list)]
-    return [source for source in listed if isinstance(source, str) and "\0" not in source]
+def _packages(settings: Config) -> list[Package]:
+    return list(pi_packages.listed(settings.get(("packages",), list), os.path.dirname(settings.path)))
 
 
-def _is_ours(settings: Config, source: str) -> bool:
-    """Pi records a folder relative to its settings file."""
-    folder = os.path.normpath(os.path.join(os.path.dirname(settings.path), os.path.expanduser(source)))
-    return os.path.realpath(folder) == os.path.realpath(unpacking.folder())
+def _is_ours(package: Package) -> bool:
+    return package.folder is not None and os.path.realpath(package.folder) == os.path.realpath(unpacking.folder())
 
 
 def _lists_ours(settings: Config) -> bool:
-    return any(_is_ours(settings, source) for source in _sources(settings))
+    return any(map(_is_ours, _packages(settings)))
 
 
 def _refuse_another_copy(settings: Config) -> None:
-    for source in _sources(settings):
-        if _ANOTHER_COPY.search(source) and not _is_ours(settings, source):
+    for package in _packages(settings):
+        if package.is_mycelium and not package.is_gone and not _is_ours(package):
             raise settings.fault(
-                f"has Mycelium already, as {source}, and Pi would load both",
-                f"keep that, or run `pi remove {shlex.quote(source)}`",
+                f"has Mycelium already, as {package.source}, and Pi would load both",
+                f"keep that, or run `pi remove {shlex.quote(package.folder or package.source)}`",
             )
 
 
