@@ -19,10 +19,11 @@ _SWITCH_VALUES = dict.fromkeys(("1", "t", "true"), True) | dict.fromkeys(("0", "
 class Command(click.Command):
     """A command whose help shows real calls, and which also takes the Go tool's `--switch=true` and `--`."""
 
-    def __init__(self, *args: Any, examples: tuple[str, ...], implied: str = "", **kwargs: Any) -> None:
+    def __init__(self, *args: Any, examples: tuple[str, ...], implied: str, seeks_text: bool, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.examples = examples
         self._implied = implied
+        self._seeks_text = seeks_text
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Examples"):
@@ -55,7 +56,7 @@ class Command(click.Command):
         try:
             return super().parse_args(ctx, [*flags, "--", *positionals] if positionals else flags)
         except click.NoSuchOption as error:
-            if self.name in ("grep", "search") and not positionals:
+            if self._seeks_text and not positionals:
                 raise click.UsageError(
                     f"no option {error.option_name}; to find it as text, put `--` first", ctx
                 ) from error
@@ -76,13 +77,16 @@ def _last_in_cluster(word: str, is_switch: dict[str, bool]) -> str:
 
 
 def command(
-    name: str, *examples: str, implied: str = "", cls: type[Command] = Command
+    name: str, *examples: str, implied: str = "", seeks_text: bool = False, cls: type[Command] = Command
 ) -> Callable[[Callable[..., None]], click.Command]:
     """Declare a command. A usage error quotes the first example.
 
     `implied` holds the letters of a Unix namesake's switches that are always in force here, and so are passed over.
+    With `seeks_text`, an unknown option may be the text to find, and the error says how to give that.
     """
-    return click.command(name, cls=cls, examples=examples, implied=implied, context_settings=CONTEXT_SETTINGS)
+    return click.command(
+        name, cls=cls, examples=examples, implied=implied, seeks_text=seeks_text, context_settings=CONTEXT_SETTINGS
+    )
 
 
 def journal() -> Journal:

@@ -73,7 +73,11 @@ def _show(opened: Journal, listing: Listing, wanted: str, long: bool, form: str)
 
 
 @command(
-    "grep", "mycelium grep -i postgres --path notes", "mycelium grep --regex 'v[0-9]+' --path _activity", implied="nrRF"
+    "grep",
+    "mycelium grep -i postgres --path notes",
+    "mycelium grep --regex 'v[0-9]+' --path _activity",
+    implied="nrRF",
+    seeks_text=True,
 )
 @click.argument("word", nargs=-1, metavar="TEXT [PATH]")
 @click.option("--pattern", "-e", metavar="TEXT", help="The text to find, if it is not the argument.")

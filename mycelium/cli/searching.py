@@ -10,7 +10,12 @@ from mycelium.cli import streams
 from mycelium.cli.command import command, format_option, journal, limit_option, path_option, since_option
 
 
-@command("search", "mycelium search 'why did we drop redis'", "mycelium search deploy --path runbooks --since 30d")
+@command(
+    "search",
+    "mycelium search 'why did we drop redis'",
+    "mycelium search deploy --path runbooks --since 30d",
+    seeks_text=True,
+)
 @click.argument("query", nargs=-1, required=True, metavar="QUERY")
 @path_option("Only this folder or note.")
 @since_option("what changed")

@@ -206,7 +206,9 @@ class History(Tool):
     format: Format = "text"
 
     def run(self, journal: Journal) -> str:
-        if self.since == history.LAST_VISIT and self.model_dump(exclude_defaults=True).keys() == {"since"}:
+        selection = history.Selection(**self._options("patch", "all", "limit"), events=self.all)
+        # A model often fills in every field with its default, so that counts as no limit.
+        if briefing.is_asked_for(selection, patch=self.patch, form=self.format, is_limited=self.limit != HISTORY_LIMIT):
             return _as_text(briefing.lines(journal))
         found = journal.history(**self._options("patch", "all"), events=self.all)
         render.history_hint(found, journal.store.notify)

@@ -10,9 +10,7 @@ from mycelium.journal.entries import Entry
 from mycelium.journal.errors import BadInput, NotFound
 from mycelium.journal.logindex import LogView
 from mycelium.journal.notes import ABSENT, Note
-from mycelium.journal.store import Store
-
-_SYNC_STATE = "_local/.sync"
+from mycelium.journal.store import SYNC, Store
 
 Place = tuple[int, str, int]
 
@@ -104,7 +102,7 @@ def previous(store: Store, note: Note) -> Note:
 
     def find(log: LogView) -> str | None:
         latest = next((version for _, version in walk(log) if not is_blanked_to_present(version)), None)
-        if latest and versions.get(store, latest) is None and os.path.isdir(store.at(_SYNC_STATE)):
+        if latest and versions.get(store, latest) is None and os.path.isdir(store.at(SYNC)):
             # A sync logs steps that were never here. What it replaced is the last version that was.
             made = (version for entry, version in walk(log) if version == entry.text("version"))
             return next((version for version in made if versions.get(store, version) is not None), latest)

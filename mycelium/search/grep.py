@@ -11,8 +11,8 @@ from mycelium.journal.errors import BadInput, Refused
 from mycelium.journal.lines import Lines
 from mycelium.journal.paths import NotePath
 from mycelium.journal.store import ACTIVITY, Store
+from mycelium.search import results
 
-_NAMED_AT_MOST = 10
 _MOST_CONTEXT = 200
 _OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _ONE_READ_BYTES = 120_000  # below the size from which malloc asks the kernel each time
@@ -55,8 +55,7 @@ def grep(store: Store, query: Query, limit: int) -> Matches:
     skipped: list[str] = []
     found = list(islice(_search(store, query, skipped), min(limit, 2**62) + 1))
     if skipped:
-        more = f" and {len(skipped) - _NAMED_AT_MOST} more" if len(skipped) > _NAMED_AT_MOST else ""
-        store.notify(f"not searched: {', '.join(skipped[:_NAMED_AT_MOST])}{more}")
+        store.notify(results.not_searched(skipped))
     return Matches(found[:limit], len(found) > limit)
 
 

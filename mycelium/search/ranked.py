@@ -11,14 +11,13 @@ from mycelium.journal.store import ACTIVITY, Progress, Store, silent
 from mycelium.search import candidates, excerpts, index, terms
 from mycelium.search.candidates import Candidate, Finder, Scope
 from mycelium.search.database import Database
-from mycelium.search.results import Result, Results
+from mycelium.search.results import Result, Results, not_searched
 from mycelium.search.sources import Sources
 from mycelium.search.terms import Terms
 
 _BYTES_A_RESULT = 300
 _FRAME_BYTES = 85  # of a result in JSON, without its path and text
 _TEXT_BYTES = (120, 480)
-_NAMED_AT_MOST = 10
 
 
 def search(
@@ -120,8 +119,7 @@ def _unsearched(database: Database, sources: Sources, place: str) -> str:
         for path, why in sorted(problems.items())
         if paths.is_within(path, place) or paths.is_within(place, path)
     ]
-    more = f" and {len(named) - _NAMED_AT_MOST:,} more" if len(named) > _NAMED_AT_MOST else ""
-    return f"not searched: {', '.join(named[:_NAMED_AT_MOST])}{more}" if named else ""
+    return not_searched(named) if named else ""
 
 
 def _guesses(asked: Terms) -> str:

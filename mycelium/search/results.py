@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from mycelium.journal import clock, text
 
+_NAMED_AT_MOST = 10
+
 
 class Result(NamedTuple):
     """The best passage of one note or evolve entry.
@@ -47,3 +49,9 @@ class Results(NamedTuple):
             yield from (f"  {line}" for line in text.escape_controls(result.text).split("\n") if line)
         if self.truncated:
             yield "(more match; raise --limit or add words)"
+
+
+def not_searched(named: list[str]) -> str:
+    """The hint for what a search or a grep had to leave out, each with its reason."""
+    more = f" and {len(named) - _NAMED_AT_MOST:,} more" if len(named) > _NAMED_AT_MOST else ""
+    return f"not searched: {', '.join(named[:_NAMED_AT_MOST])}{more}"

@@ -8,7 +8,7 @@ import orjson
 from mycelium.journal import disk
 from mycelium.journal.blanking import Eraser
 from mycelium.journal.errors import MyceliumError
-from mycelium.journal.store import Store
+from mycelium.journal.store import SYNC, Store
 from mycelium.sync import address, rules, status
 from mycelium.sync import state as states
 from mycelium.sync.repository import Repository
@@ -25,7 +25,7 @@ def after_forget(store: Store, *, text: str | None, paths: list[str]) -> list[st
 
     `text` is what was blanked, or else `paths` are the names that the erased notes had. Returns lines for the user.
     """
-    if not os.path.isdir(store.resolve(status.HOME)):
+    if not os.path.isdir(store.resolve(SYNC)):
         return []
     with states.one_at_a_time(store):
         state, repository = states.load(store), Repository(store)

@@ -10,12 +10,11 @@ from typing import IO, NamedTuple
 
 from mycelium.journal import clock, disk
 from mycelium.journal.errors import MyceliumError, Refused
-from mycelium.journal.store import Store
+from mycelium.journal.store import SYNC, Store
 from mycelium.sync import address
 from mycelium.sync.git import REMOTE, Git, LocalError, RemoteError
-from mycelium.sync.status import HOME
 
-FOLDER = f"{HOME}/git"
+FOLDER = f"{SYNC}/git"
 SCRATCH = f"{FOLDER}.new"  # for work in hand; whatever a kill leaves there goes with the next sync or `forget`
 FETCHED = "refs/mycelium/fetched"
 _PROPOSED = "refs/mycelium/proposed"

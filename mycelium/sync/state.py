@@ -9,10 +9,9 @@ import orjson
 
 from mycelium.journal import disk
 from mycelium.journal.lock import locked
-from mycelium.journal.store import Store
-from mycelium.sync.status import HOME
+from mycelium.journal.store import SYNC, Store
 
-PATH = f"{HOME}/state.json"
+PATH = f"{SYNC}/state.json"
 _PATIENCE_SECONDS = 300.0
 
 
@@ -63,6 +62,6 @@ def save(store: Store, state: State) -> None:
 def one_at_a_time(store: Store) -> Iterator[None]:
     """The sync's own lock, which no writer waits for. Take it before the journal's, never after."""
     store.create_local()
-    os.makedirs(store.resolve(HOME), 0o700, exist_ok=True)
-    with locked(Store(store.at(HOME), store.identity, store.notify, _PATIENCE_SECONDS)):
+    os.makedirs(store.resolve(SYNC), 0o700, exist_ok=True)
+    with locked(Store(store.at(SYNC), store.identity, store.notify, _PATIENCE_SECONDS)):
         yield

@@ -1,12 +1,11 @@
 """What can be known about a journal's syncing without starting git."""
 
 from mycelium.journal import clock, disk, userconfig
-from mycelium.journal.store import LOCAL, Store
+from mycelium.journal.store import SYNC, Store
 
-HOME = f"{LOCAL}/.sync"
 REMOTE_KEY = "remote"
-TIP_ONLY = f"{HOME}/tip-only"  # is there once the remote's history may hold a forgotten note
-_FAILURE = f"{HOME}/last-failure"
+TIP_ONLY = f"{SYNC}/tip-only"  # is there once the remote's history may hold a forgotten note
+_FAILURE = f"{SYNC}/last-failure"
 
 
 class TimedOut(BaseException):
