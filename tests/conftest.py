@@ -1,6 +1,7 @@
 """Fixtures that all tests share. No test sees the real home, or a variable that names a real journal."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,13 @@ from mycelium import Journal
 from tests.support.cli import Cli
 
 _HOST_PREFIXES = ("MYCELIUM_", "PI_", "CLAUDE", "CODEX_", "XDG_", "GIT_")
+
+
+def pytest_configure() -> None:
+    """A run under `nohup` or `&` ignores these signals, and so would each program that a test sends one to."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

@@ -119,7 +119,7 @@ def test_30_the_wait_ends_and_leaves_the_lock_free(journal: Journal, mount: Path
 def test_a_waiter_can_be_interrupted(cli: Cli, journal: Journal, mount: Path) -> None:
     journal.write("a.md", "old\n")
     with holding(mount):
-        waiter = cli.start("rm", "a.md", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        waiter = cli.start("rm", "a.md")
         waiter.stderr.readline()
         waiter.send_signal(signal.SIGINT)
         assert waiter.communicate() == (b"", b"")
