@@ -13,6 +13,8 @@ def main() -> None:
         if code is not None:
             posix._exit(code)  # nothing is buffered, and tearing the interpreter down takes as long as the call
     gc.set_threshold(50_000)  # imports make many objects and no garbage
+    # Having freed one block this large, glibc reuses smaller ones instead of taking new pages from the kernel for each.
+    bytes(4 << 20)
     try:
         from mycelium.cli import app
 

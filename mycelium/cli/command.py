@@ -90,7 +90,9 @@ def command(
 
 
 def journal() -> Journal:
-    return Journal(notify=streams.hint)
+    opened = Journal(notify=streams.hint)
+    opened.store.may_fork = True
+    return opened
 
 
 def _complete_path(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:

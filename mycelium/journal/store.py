@@ -43,6 +43,7 @@ class Store:
         self.identity = identity
         self.notify = notify
         self.lock_timeout = lock_timeout
+        self.may_fork = False  # only in a process that is ours alone
 
     def at(self, path: str) -> str:
         """The absolute form of a path that is known to hold no symlink."""

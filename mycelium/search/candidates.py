@@ -88,7 +88,7 @@ class Finder:
     def admits(self, name: str, modified: int) -> bool:
         place, since = self._scope
         return (
-            name in self._sources.stamps  # a parallel search may have indexed a later moment
+            self._sources.has(name)  # a parallel search may have indexed a later moment
             and (since is None or modified >= since)
             and paths.is_within(self._sources.path_of(name), place)
         )

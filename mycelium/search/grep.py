@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from itertools import chain, islice
 from typing import NamedTuple
 
 from mycelium.journal import disk, limits, notes, paths, text
@@ -11,12 +12,13 @@ from mycelium.journal.errors import BadInput, Refused
 from mycelium.journal.lines import Lines
 from mycelium.journal.paths import NotePath
 from mycelium.journal.store import ACTIVITY, Store
-from mycelium.search import results
+from mycelium.search import results, scout
 
 _MOST_CONTEXT = 200
 _OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _ONE_READ_BYTES = 120_000  # below the size from which malloc asks the kernel each time
 _BATCH_BYTES = 32 << 10
+_OPENING_FILES, _WORTH_A_SCOUT, _GROUP_FILES = 32, 600, 16
 _GO_ESCAPE = rb"\\(?:\\|u00(3c|3e|26))"
 
 Finder = Callable[[bytes, int], int]  # where the next match starts, or -1
@@ -29,6 +31,9 @@ class Match(NamedTuple):
     column: int
     before: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
+
+
+Look = Callable[[list[str], list[str]], Iterator[Match]]  # in these files; adds what it cannot read to the second list
 
 
 class Matches(NamedTuple):
@@ -53,13 +58,14 @@ def grep(store: Store, query: Query, limit: int) -> Matches:
         raise BadInput(f"--context must be from 0 to {_MOST_CONTEXT}; `read` shows more")
     limits.check_text("the pattern", query.pattern, limits.RATIONALE_BYTES)
     skipped: list[str] = []
-    found = list(islice(_search(store, query, skipped), min(limit, 2**62) + 1))
+    with closing(_search(store, query, skipped)) as matches:
+        found = list(islice(matches, min(limit, 2**62) + 1))
     if skipped:
-        store.notify(results.not_searched(skipped))
+        store.notify(results.not_searched(sorted(skipped)))
     return Matches(found[:limit], len(found) > limit)
 
 
-def _search(store: Store, query: Query, skipped: list[str]) -> Iterator[Match]:
+def _search(store: Store, query: Query, skipped: list[str]) -> Generator[Match, None, None]:
     place = paths.parse_place(query.path)
     in_log = paths.is_within(place, ACTIVITY)
     find = _finder(query, in_log)
@@ -67,17 +73,44 @@ def _search(store: Store, query: Query, skipped: list[str]) -> Iterator[Match]:
     plain = not query.regex and query.pattern.isascii() and not (in_log and set(query.pattern) & set("<>&"))
     suffix = query.file_type and "." + query.file_type.removeprefix(".")
     wanted = (path for path in _files(store, place, skipped) if path.endswith(suffix))
-    for batch in _batches(store, wanted, skipped):
-        # Most batches hold no match, and one look at them all costs less than a look at each.
-        joined = b"\n".join(batch.values())
-        is_text = in_log or (joined.isascii() and b"\0" not in joined) or text.decode(joined) is not None
-        if is_text and (plain or _is_clean(joined)) and find(joined, 0) < 0:
-            continue
-        for path, content in batch.items():
-            if not is_text and text.decode(content) is None:
-                skipped.append(f"{path} (not UTF-8 text)")
-            elif not plain or find(content, 0) >= 0:
-                yield from _matches(path, _as_lines(content, in_log), find, query.context)
+
+    def look_in(some: list[str], unread: list[str]) -> Iterator[Match]:
+        for batch in _batches(store, some, unread):
+            # Most batches hold no match, and one look at them all costs less than a look at each.
+            joined = b"\n".join(batch.values())
+            is_text = in_log or (joined.isascii() and b"\0" not in joined) or text.decode(joined) is not None
+            if is_text and (plain or _is_clean(joined)) and find(joined, 0) < 0:
+                continue
+            for path, content in batch.items():
+                if not is_text and text.decode(content) is None:
+                    unread.append(f"{path} (not UTF-8 text)")
+                elif not plain or find(content, 0) >= 0:
+                    yield from _matches(path, _as_lines(content, in_log), find, query.context)
+
+    yield from _with_a_scout(store, wanted, look_in, skipped)
+
+
+def _with_a_scout(store: Store, wanted: Iterator[str], look_in: Look, skipped: list[str]) -> Iterator[Match]:
+    """A scout goes through every second group of files, and reports those in which there is nothing to see."""
+    is_common = True
+    while is_common:  # where every group has a match, a scout is no help
+        is_common = False
+        for match in look_in(list(islice(wanted, _OPENING_FILES)), skipped):
+            is_common = True
+            yield match
+    first = list(islice(wanted, _WORTH_A_SCOUT))
+    every = chain(first, wanted)
+    groups = iter(lambda: list(islice(every, _GROUP_FILES)), [])
+
+    def barren_groups() -> Iterator[list[str]]:
+        for group in islice(groups, 1, None, 2):
+            unread: list[str] = []
+            yield [] if next(look_in(group, unread), None) or unread else group
+
+    with scout.reports(barren_groups, wanted=store.may_fork and len(first) == _WORTH_A_SCOUT) as barren:
+        for number, group in enumerate(groups):
+            if number % 2 == 0 or barren is None or next(barren, None) != group:
+                yield from look_in(group, skipped)
 
 
 def _is_clean(content: bytes) -> bool:

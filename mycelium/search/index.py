@@ -2,10 +2,10 @@
 
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TypeVar
 
-from mycelium.journal import cache
+from mycelium.journal import cache, disk
 from mycelium.journal.errors import MyceliumError
 from mycelium.journal.store import Progress, Store
 from mycelium.search import database, indexing
@@ -16,8 +16,16 @@ T = TypeVar("T")
 
 _SHARED_ATTEMPTS = 3
 _ATTEMPTS = 20
+_LARGE_BYTES = 8 << 20
 # The last three come of garbage in a sound page.
 _FAILURES = (sqlite3.Error, UnicodeDecodeError, TypeError, AttributeError)
+
+
+def is_large(store: Store) -> bool:
+    """Whether the last search met so many notes that a look at each takes longer than a fork."""
+    path = cache.location(store, database.NAME, create=False)
+    found = disk.lstat(path) if path else None
+    return found is not None and found.st_size >= _LARGE_BYTES
 
 
 def consult(
@@ -34,6 +42,12 @@ def consult(
             with closing(Database(name, file)) as opened:
                 sources = survey()
                 try:
+                    if sources.survey.is_under_way and opened.begin_reading():
+                        # Ask meanwhile. The answer stands if it turns out that the index was current.
+                        with suppress(Changed, OSError):
+                            early = question(opened, sources)
+                            if indexing.is_current(opened, sources):
+                                return early
                     indexing.refresh(opened, sources, progress)
                     return question(opened, sources)
                 except sqlite3.Error as error:

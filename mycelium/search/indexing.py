@@ -24,7 +24,7 @@ def refresh(database: Database, sources: Sources, progress: Progress) -> None:
     """On return the database is in a read transaction, and at least as new as `sources`."""
     indexed: dict[str, int] = {}
     if database.begin_reading():
-        if database.sql.execute("SELECT digest FROM totals").fetchone() == (sources.digest,):
+        if is_current(database, sources):
             return
         indexed = _stamps(database.sql)
     version = _version(database.sql)
@@ -47,6 +47,11 @@ def refresh(database: Database, sources: Sources, progress: Progress) -> None:
             is_exact &= _version(database.sql) == version
             batch.finish(sources.digest if is_finished and is_exact else None)
     database.begin_reading()
+
+
+def is_current(database: Database, sources: Sources) -> bool:
+    """Call it in a read transaction."""
+    return bool(database.sql.execute("SELECT digest FROM totals").fetchone() == (sources.digest,))
 
 
 def _version(sql: sqlite3.Connection) -> int:

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from mycelium.journal import clock, entries, feedback, limits, logindex, notes, paths, text
 from mycelium.journal.errors import BadInput, MyceliumError
 from mycelium.journal.evolution import Evolution
 from mycelium.journal.logindex import LogView
 from mycelium.journal.store import ACTIVITY, Progress, Store, silent
-from mycelium.search import candidates, excerpts, index, terms
+from mycelium.search import candidates, excerpts, index, survey, terms
 from mycelium.search.candidates import Candidate, Finder, Scope
 from mycelium.search.database import Database
 from mycelium.search.results import Result, Results, not_searched
@@ -38,14 +39,15 @@ def search(
     by_meaning = _by_meaning(store, query, limit, progress) if semantic else None
     verdicts: dict[str, str] = {}
 
-    def survey() -> Sources:
+    def read(log: LogView) -> tuple[Evolution, dict[str, str]]:
+        return Evolution(list(log.entries([entries.EVOLVE]))), feedback.standing(store, log)
+
+    def current_sources() -> Sources:
         nonlocal verdicts
-
-        def read(log: LogView) -> tuple[Evolution, dict[str, str]]:
-            return Evolution(list(log.entries([entries.EVOLVE]))), feedback.standing(store, log)
-
+        with_a_scout = store.may_fork and not semantic and index.is_large(store)  # the model has threads of its own
+        begun = surveys.enter_context(survey.begin(store, with_a_scout=with_a_scout))
         evolution, verdicts = logindex.consult(store, read)
-        return Sources(store, evolution.active())
+        return Sources(store, evolution.active(), begun)
 
     def answer(database: Database, sources: Sources) -> tuple[Results, list[str]]:
         asked = terms.parse(database.sql, query)
@@ -58,7 +60,8 @@ def search(
         hints = [_unsearched(database, sources, scope.place), _guesses(asked), _outdated(shown, verdicts)]
         return Results(results, len(ordered) > limit), hints
 
-    results, hints = index.consult(store, survey, answer, progress)
+    with ExitStack() as surveys:
+        results, hints = index.consult(store, current_sources, answer, progress)
     for hint in filter(None, hints):
         store.notify(hint)
     return results
@@ -113,7 +116,7 @@ def _result(sources: Sources, found: Candidate, asked: Terms, size: int) -> Resu
 
 def _unsearched(database: Database, sources: Sources, place: str) -> str:
     rows = database.sql.execute("SELECT name, problem FROM sources WHERE problem IS NOT NULL")
-    problems = sources.passed_over | {os.fsdecode(name): problem for name, problem in rows}
+    problems = sources.survey.passed_over() | {os.fsdecode(name): problem for name, problem in rows}
     named = [
         f"{path or '.'} ({why})"
         for path, why in sorted(problems.items())

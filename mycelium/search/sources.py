@@ -3,14 +3,16 @@
 import os
 import zlib
 from collections.abc import Iterator
+from functools import cached_property
 from stat import S_ISREG
 from typing import NamedTuple
 
-from mycelium.journal import cache, clock, disk, limits, notes, text
+from mycelium.journal import cache, clock, disk, limits, text
 from mycelium.journal.evolution import Event
 from mycelium.journal.store import Store
 from mycelium.search import listing, sections
 from mycelium.search.sections import Place, Section
+from mycelium.search.survey import Survey, digest_of
 
 _ENTRY = "_evolve/"  # no note's path starts so
 
@@ -32,40 +34,25 @@ class Opened(NamedTuple):
 class Sources:
     """Each source has a name, which for a note is its path, and a stamp that changes when it does."""
 
-    def __init__(self, store: Store, active: list[Event]) -> None:
+    def __init__(self, store: Store, active: list[Event], survey: Survey) -> None:
         self.store = store
+        self.survey = survey
         self.entries = {_ENTRY + event.id: event for event in active}
-        self.stamps = {name: zlib.crc32(event.entry.raw) + 1 for name, event in self.entries.items()}
-        self.passed_over: dict[str, str] = {}
-        self._stamp_notes("")
-        self.digest = hash((zlib.crc32(os.fsencode("\0".join(self.stamps))), *self.stamps.values()))
+        self._entry_stamps = {name: zlib.crc32(event.entry.raw) + 1 for name, event in self.entries.items()}
 
-    def _stamp_notes(self, folder: str) -> None:
-        """Visits what `notes.walk` does. Half of a search's time goes here, and by descriptor it is a fifth less."""
-        stamps, stamp, inner = self.stamps, cache.stamp, []
-        prefix, skipped = (f"{folder}/", ".") if folder else ("", "._")
-        try:
-            with disk.opened(self.store.at(folder), os.O_DIRECTORY) as descriptor, os.scandir(descriptor) as listed:
-                for entry in listed:
-                    if (name := entry.name)[0] in skipped:
-                        continue
-                    if entry.is_file(follow_symlinks=False):
-                        try:
-                            stamps[prefix + name] = stamp(entry.stat(follow_symlinks=False))
-                        except FileNotFoundError:  # removed while we walked
-                            continue
-                    elif entry.is_dir(follow_symlinks=False):
-                        inner.append(prefix + name)
-                    else:
-                        self.passed_over[prefix + name] = notes.why_passed_over(entry)
-        except (FileNotFoundError, NotADirectoryError):
-            return
-        except PermissionError as error:
-            if not folder:
-                raise PermissionError(error.errno, error.strerror, self.store.root) from None
-            self.passed_over[folder] = error.strerror or "unreadable"
-        for each in inner:
-            self._stamp_notes(each)
+    @cached_property
+    def stamps(self) -> dict[str, int]:
+        return self._entry_stamps | self.survey.stamps()
+
+    @cached_property
+    def digest(self) -> int:
+        return hash((digest_of(self._entry_stamps), self.survey.digest()))
+
+    def has(self, name: str) -> bool:
+        """While the survey is under way, any note is taken to be there."""
+        if name.startswith(_ENTRY):
+            return name in self.entries
+        return self.survey.is_under_way or name in self.stamps
 
     def path_of(self, name: str) -> str:
         return self.entries[name].entry.file if name in self.entries else name

@@ -56,7 +56,8 @@ def relatives(sql: sqlite3.Connection, word: str, stem: bytes) -> dict[str, byte
     root = stem.decode(errors="ignore") if len(stem) > _SHORTEST_ROOT else word  # redis is not redirect
     if len(root) < _SHORTEST_ROOT or not word.isalpha():
         return {}
-    starts = [word[:size].encode() for size in range(_SHORTEST_ROOT + 1, len(word))]
+    # Given an empty list, SQLite would scan the whole table.
+    starts = [word[:size].encode() for size in range(_SHORTEST_ROOT + 1, len(word))] or [b""]
     query = (
         "SELECT word, stem FROM vocabulary WHERE word BETWEEN ?1 AND ?1 || char(1114111) "
         f"OR stem IN ({','.join('?' * len(starts))}) ORDER BY uses DESC, word LIMIT {_MOST_RELATIVES}"

@@ -55,6 +55,13 @@ def for_journal(journal: Journal, seed: int) -> list[Case]:
         journal.append(path := fresh(), "more")
         return path
 
+    def query() -> Fields:
+        return {"query": " ".join(chance.choice(sentences))}
+
+    def query_after_a_write() -> Fields:
+        fresh()
+        return query()
+
     return [
         Case("read", "read", lambda: {"path": note}, True),
         Case("write", "write", lambda: {"path": fresh(), "content": f"{next(numbers)}\n{body}"}, True),
@@ -70,7 +77,8 @@ def for_journal(journal: Journal, seed: int) -> list[Case]:
         Case("history PATH", "history", lambda: {"path": note}),
         Case("ls --recursive", "ls", lambda: {"recursive": True}, True),
         Case("glob", "glob", lambda: {"pattern": "*-1*0.md"}),
-        Case("search", "search", lambda: {"query": " ".join(chance.choice(sentences))}),
+        Case("search", "search", query),
+        Case("search after a write", "search", query_after_a_write),
         Case("grep WORD", "grep", lambda: {"pattern": word}, True),
         Case("grep the log", "grep", lambda: {"pattern": call_id, "path": "_activity"}, True),
         Case(

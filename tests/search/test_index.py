@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from mycelium import Journal
-from mycelium.search import sources
+from mycelium.search.survey import Survey
 from tests.support.cli import Cli
 from tests.support.make_journal import generate
 from tests.support.searching import found, index_of, put, unprivileged
@@ -84,7 +84,7 @@ def test_only_what_changed_is_read_again(journal: Journal, mount: Path) -> None:
 
 def test_search_covers_what_ls_lists(journal: Journal, mount: Path) -> None:
     put(mount, dict.fromkeys(["a.md", "b/_c.txt", "b/.d.md", ".e/f.md", "_g/h.md", "b/i/j~"], "walrus"))
-    assert sorted(sources.Sources(journal.store, []).stamps) == journal.ls(recursive=True).paths
+    assert sorted(Survey(journal.store, None).stamps()) == journal.ls(recursive=True).paths
 
 
 @pytest.mark.parametrize(
