@@ -29,9 +29,9 @@ def is_large(store: Store) -> bool:
 
 
 def consult(
-    store: Store, survey: Callable[[], Sources], question: Callable[[Database, Sources], T], progress: Progress
+    store: Store, look: Callable[[], Sources], question: Callable[[Database, Sources], T], progress: Progress
 ) -> T:
-    """`survey` and `question` are called again if the index was damaged, or if a note changed under them."""
+    """`look` and `question` are called again if the index was damaged, or if a note changed under them."""
     failures = 0
     for _ in range(_ATTEMPTS):
         path = cache.location(store, database.NAME, create=True) if failures < _SHARED_ATTEMPTS else None
@@ -40,22 +40,14 @@ def consult(
         name = path or (database.temporary() if failures <= _SHARED_ATTEMPTS else database.IN_MEMORY)
         try:
             with closing(Database(name, file)) as opened:
-                sources = survey()
+                sources = look()
                 try:
-                    if sources.survey.is_under_way and opened.begin_reading():
-                        # Ask meanwhile. The answer stands if it turns out that the index was current.
-                        with suppress(Changed, OSError):
-                            early = question(opened, sources)
-                            if indexing.is_current(opened, sources):
-                                return early
-                    indexing.refresh(opened, sources, progress)
-                    return question(opened, sources)
+                    return _ask(opened, sources, question, progress)
                 except sqlite3.Error as error:
                     if database.is_damage(error) or not opened.file:
                         raise
                 opened.go_private()
-                indexing.refresh(opened, sources, progress)
-                return question(opened, sources)
+                return _ask(opened, sources, question, progress)
         except Changed:
             continue
         except _FAILURES as error:
@@ -65,3 +57,14 @@ def consult(
             if file and database.is_damage(error):
                 file.discard()
     raise MyceliumError("the notes kept changing during the search; try again")
+
+
+def _ask(opened: Database, sources: Sources, question: Callable[[Database, Sources], T], progress: Progress) -> T:
+    if sources.survey.is_under_way and not indexing.expects_changes(opened, sources) and opened.begin_reading():
+        # Ask meanwhile. The answer stands if it turns out that the index was current.
+        with suppress(Changed, OSError):
+            early = question(opened, sources)
+            if indexing.is_current(opened, sources):
+                return early
+    indexing.refresh(opened, sources, progress)
+    return question(opened, sources)

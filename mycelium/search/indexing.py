@@ -24,9 +24,11 @@ def refresh(database: Database, sources: Sources, progress: Progress) -> None:
     """On return the database is in a read transaction, and at least as new as `sources`."""
     indexed: dict[str, int] = {}
     if database.begin_reading():
+        if not expects_changes(database, sources) and is_current(database, sources):
+            return
+        indexed = _stamps(database.sql)  # which need not wait for the survey
         if is_current(database, sources):
             return
-        indexed = _stamps(database.sql)
     version = _version(database.sql)
     stale = [name for name in indexed if name not in sources.stamps]
     stale += [name for name, stamp in sources.stamps.items() if indexed.get(name) != stamp]
@@ -47,6 +49,12 @@ def refresh(database: Database, sources: Sources, progress: Progress) -> None:
             is_exact &= _version(database.sql) == version
             batch.finish(sources.digest if is_finished and is_exact else None)
     database.begin_reading()
+
+
+def expects_changes(database: Database, sources: Sources) -> bool:
+    """A guess at what a survey that is under way will find. It only decides what to do meanwhile."""
+    found = database.file.status() if database.file and sources.survey.is_under_way else None
+    return found is not None and found.st_ctime_ns <= sources.last_logged_change
 
 
 def is_current(database: Database, sources: Sources) -> bool:

@@ -39,15 +39,17 @@ def search(
     by_meaning = _by_meaning(store, query, limit, progress) if semantic else None
     verdicts: dict[str, str] = {}
 
-    def read(log: LogView) -> tuple[Evolution, dict[str, str]]:
-        return Evolution(list(log.entries([entries.EVOLVE]))), feedback.standing(store, log)
-
     def current_sources() -> Sources:
-        nonlocal verdicts
         with_a_scout = store.may_fork and not semantic and index.is_large(store)  # the model has threads of its own
         begun = surveys.enter_context(survey.begin(store, with_a_scout=with_a_scout))
-        evolution, verdicts = logindex.consult(store, read)
-        return Sources(store, evolution.active(), begun)
+
+        def read(log: LogView) -> Sources:
+            nonlocal verdicts
+            verdicts, latest = feedback.standing(store, log), next(log.entries([entries.CHANGE]), None)
+            active = Evolution(list(log.entries([entries.EVOLVE]))).active()
+            return Sources(store, active, begun, latest.moment if latest else 0)
+
+        return logindex.consult(store, read)
 
     def answer(database: Database, sources: Sources) -> tuple[Results, list[str]]:
         asked = terms.parse(database.sql, query)

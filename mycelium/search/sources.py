@@ -34,9 +34,10 @@ class Opened(NamedTuple):
 class Sources:
     """Each source has a name, which for a note is its path, and a stamp that changes when it does."""
 
-    def __init__(self, store: Store, active: list[Event], survey: Survey) -> None:
+    def __init__(self, store: Store, active: list[Event], survey: Survey, last_logged_change: int) -> None:
         self.store = store
         self.survey = survey
+        self.last_logged_change = last_logged_change
         self.entries = {_ENTRY + event.id: event for event in active}
         self._entry_stamps = {name: zlib.crc32(event.entry.raw) + 1 for name, event in self.entries.items()}
 
