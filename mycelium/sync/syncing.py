@@ -99,6 +99,8 @@ class _Run:
         else:
             # With no copy of the remote's logs, each that has changed counts as wholly new.
             self.result.sent = self._pack(found, lambda blob: b"")
+            if self._state.base and self.result.sent.entries:
+                self._store.notify("the git data here was cleared, so the count includes entries that were sent before")
         return self.result
 
     def carry_out(self) -> None:

@@ -235,3 +235,13 @@ def test_a_push_does_not_undo_a_purge_that_came_just_before_it(team: Team) -> No
 
     assert "b.md" in team.published()
     assert SECRET.encode() not in all_objects(team.bare)
+
+
+def test_a_dry_run_after_forget_says_that_it_may_count_too_many(team: Team) -> None:
+    one, _ = team.sharing({"a.md": NOTE})
+    forget_text(one)
+    assert "includes entries that were sent before" in one.cli("sync", "--dry-run").err
+    one.sync()
+    one.write("b.md", "text\n")
+    rehearsed = one.cli("sync", "--dry-run")
+    assert ("1 note and 1 log entry" in rehearsed.out, rehearsed.err) == (True, "")
