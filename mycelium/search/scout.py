@@ -2,9 +2,10 @@
 
 import marshal
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, BinaryIO, NoReturn
 
 from mycelium.journal import disk
@@ -16,35 +17,49 @@ def reports(work: Callable[[], Iterable[Any]], *, wanted: bool) -> Iterator[Iter
 
     Whatever fails it ends the reports early, and is left for the caller to meet again as it does the rest.
     """
-    started = _start(work) if wanted and threading.active_count() == 1 and (os.cpu_count() or 1) > 1 else None
-    if started is None:
-        yield None
-        return
-    scout, pipe = started
+    with ExitStack() as cleanup:
+        pipe = None
+        if wanted and threading.active_count() == 1 and (os.cpu_count() or 1) > 1:
+            with _uninterrupted(), suppress(OSError):  # no more processes are allowed
+                pipe = _start(work, cleanup)
+        yield pipe and _read(pipe)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Python drops a KeyboardInterrupt that comes while it runs the hooks of a fork. SIGIO is a warm call's Ctrl-C."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGIO))
     try:
-        with open(pipe, "rb") as stream:  # closing it ends the fork at its next report
-            yield _read(stream)
+        yield
     finally:
-        with suppress(ChildProcessError):  # our own parent had us ignore SIGCHLD
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _start(work: Callable[[], Iterable[Any]], cleanup: ExitStack) -> BinaryIO:
+    ours, theirs = os.pipe()
+    pipe = cleanup.enter_context(open(ours, "rb"))  # noqa: SIM115
+    try:
+        if not (scout := os.fork()):
+            _report(work, theirs, closing={0, 1, 2, ours} - {theirs})
+        cleanup.callback(_stop, scout)
+    finally:
+        os.close(theirs)
+    return pipe
+
+
+def _stop(scout: int) -> None:
+    with suppress(ChildProcessError, ProcessLookupError):  # our own parent had us ignore SIGCHLD
+        if not os.waitpid(scout, os.WNOHANG)[0]:
+            os.kill(scout, signal.SIGKILL)
             os.waitpid(scout, 0)
 
 
-def _start(work: Callable[[], Iterable[Any]]) -> tuple[int, int] | None:
-    ours, theirs = os.pipe()
+def _report(work: Callable[[], Iterable[Any]], pipe: int, closing: set[int]) -> NoReturn:
+    """If the command is killed, this ends at its next report, and meanwhile keeps nobody waiting for output."""
     try:
-        if scout := os.fork():
-            return scout, ours
-        _report(work, theirs, closing=ours)
-    except OSError:  # no more processes are allowed
-        os.close(ours)
-        return None
-    finally:
-        os.close(theirs)
-
-
-def _report(work: Callable[[], Iterable[Any]], pipe: int, closing: int) -> NoReturn:
-    try:
-        os.close(closing)
+        for descriptor in closing:
+            with suppress(OSError):
+                os.close(descriptor)
         for found in work():
             # Twice, since `marshal.load` reads a stream one object at a time.
             disk.write_all(pipe, marshal.dumps(marshal.dumps(found)))

@@ -36,11 +36,16 @@ def fork():
         raise BlockingIOError
     if not (child := real_fork()) and fate.startswith("dies"):
         disk.write_all = die_in_a_report
+    if not child and fate == "stalls":
+        disk.write_all = lambda *report: (write_all(*report), signal.pause())
     return child
 
 os.fork, os.cpu_count, index._LARGE_BYTES = fork, lambda: 1 if fate == "none" else 2, 0
 if fate == "unwaitable":
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+if fate.startswith("SIG"):
+    signal.signal(getattr(signal, fate), signal.default_int_handler)
+    os.register_at_fork(after_in_parent=lambda: signal.raise_signal(getattr(signal, fate)))
 code = app.run(sys.argv[2:])
 try:
     os.waitpid(-1, os.WNOHANG)
@@ -96,6 +101,18 @@ def test_search_sees_each_change_at_once(cli: Cli, journal: Journal, mount: Path
     assert found() == ["_activity", "b.md", "c.md", "f.md"]
     journal.retire(lesson.id, "It left.")
     assert found() == ["b.md", "c.md", "f.md"]
+
+
+def test_a_grep_that_has_enough_does_not_wait_for_its_scout(cli: Cli, mount: Path) -> None:
+    put(mount, {f"{number:03}.md": "walrus" if number in (40, 41) else "orca" for number in range(900)})
+    assert answer(cli, "stalls", "grep", "walrus", "--limit", "1")[0][0] == "040.md:1:walrus"
+
+
+@pytest.mark.parametrize("interrupt", ["SIGINT", "SIGIO"])
+def test_an_interrupt_during_the_fork_ends_the_command(cli: Cli, mount: Path, interrupt: str) -> None:
+    put(mount, {f"{number}.md": "orca" for number in range(900)})
+    done = replace(cli, program=Path(sys.executable))("-c", PROGRAM, interrupt, "grep", "walrus", code=130)
+    assert (done.out, done.err) == ("1\n", "")
 
 
 def test_the_python_api_never_forks_its_host(journal: Journal, mount: Path, monkeypatch: pytest.MonkeyPatch) -> None:
