@@ -29,9 +29,10 @@ class Package(NamedTuple):
         if self.folder is None:
             return bool(_OUR_NAME.search(self.source))
         try:
-            return load(f"{self.folder}/package.json").get("name", os.path.basename(self.folder)) in _OUR_MANIFESTS
+            name = load(f"{self.folder}/package.json").get("name", self.folder)
         except (OSError, ValueError):
             return False
+        return str(name).rpartition("/")[2] in _OUR_MANIFESTS  # a fork may have a scope
 
     @property
     def identity(self) -> str:

@@ -158,7 +158,7 @@ def test_the_pi_attachment(cli: Cli, journal: Journal, home: Path, tmp_path: Pat
     journal.write("a.md", "text\n")
     assert "pi: not attached" in cli("doctor").out
     (home / "package").mkdir()
-    (home / "package/package.json").write_text('{"name": "pi-mycelium"}')
+    (home / "package/package.json").write_text('{"name": "@fork/pi-mycelium"}')
     settings(home / ".pi/agent", "npm:other", "../../package")
     assert f"pi: attached: {home}/package (user settings)" in cli("doctor").lines
 
