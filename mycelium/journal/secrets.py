@@ -14,6 +14,7 @@ _KEY = (
     rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
     rb"(?:(?=[ \t]*+%b|\s*+[A-Za-z0-9+/]{20})%b|(?:\s|%b)*+[A-Za-z0-9+/]{20}[A-Za-z0-9+/=\s]*+)"
 ) % (_BREAK, _KEY_END, _BREAK)
+_PADDED_LETTERS = rb"\x00{1,3}+(?:[^\x00]\x00{1,3}+){8,}+"
 # A token starts a word, or follows an escape such as \n inside JSON.
 _WORD_START = rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 
@@ -74,8 +75,10 @@ def find_new(content: bytes, before: bytes = b"") -> Sighting | None:
 
 
 def _forms(content: bytes) -> list[bytes]:
-    """A NUL may part two words, as in `env -0`, or only pad a letter, as in UTF-16."""
-    return [content, content.replace(b"\0", b"")] if b"\0" in content else [content]
+    """A NUL may part two words, as in `env -0`, or only pad each letter, as in UTF-16."""
+    if b"\0" not in content:
+        return [content]
+    return [content, re.sub(_PADDED_LETTERS, lambda run: run[0].replace(b"\0", b""), content)]
 
 
 def _essence(content: bytes, secret: Secret) -> bytes:

@@ -140,6 +140,12 @@ def test_a_write_that_is_stopped_midway_stores_nothing(cli, mount, sent, code):
     assert not (mount / "a.md").exists()
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_a_credential_in_a_utf16_file_is_refused(cli, encoding: str) -> None:
     assert "line 2 " in cli("write", "wide.md", stdin=f"key:\n{TOKEN}\n".encode(encoding), code=65).err
+
+
+def test_words_between_nuls_are_not_joined_into_a_credential(cli) -> None:
+    names = "docs/glpat-notes\0README\0LICENSE\0Makefile\0"
+    cli("write", "found", stdin=names)
+    assert cli("read", "found").out == names
