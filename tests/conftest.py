@@ -2,9 +2,11 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from mycelium import Journal
 from tests.support.cli import Cli
@@ -26,6 +28,20 @@ def home(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPat
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(private))
     return private
+
+
+@pytest.fixture(autouse=True)
+def one_day() -> None:
+    """The log starts a new file at UTC midnight, which many tests do not expect in their midst."""
+    if (left := -time.time() % 86400) < 60:
+        time.sleep(left + 0.1)
+
+
+@pytest.fixture(autouse=True)
+def same_examples(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Even when derandomized, Hypothesis draws on constants in whichever of our modules earlier tests imported."""
+    if not request.node.get_closest_marker("slow"):
+        monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
 
 
 @pytest.fixture
