@@ -117,7 +117,9 @@ def test_a_terminal_gets_a_progress_bar(cli: Cli, journal: Journal, tmp_path: Pa
     with subprocess.Popen([sys.executable, "-c", hold, mount / "_lock"], stdin=-1, stdout=-1) as holder:
         holder.stdout.readline()
         importer = cli.start("import", folder, stderr=theirs)
-        assert b"waiting" in os.read(ours, 1000)
+        shown = b""
+        while b"waiting" not in shown:  # a slow start draws a bar before it
+            shown += os.read(ours, 1000)
         holder.communicate(b"\n")
     assert importer.communicate()[0] == b"imported 501 notes\n"
     assert b"] 500/501" in os.read(ours, 1000)

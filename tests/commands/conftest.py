@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.cli import Cli
@@ -20,10 +21,11 @@ def cli(request: pytest.FixtureRequest, mount: Path, tmp_path: Path) -> Iterator
     mount.mkdir()
     (mount / "placeholder").touch()
     with serving(cold) as server:
-        (mount / "placeholder").unlink()
-        watcher, *_ = server.family()
+        watcher = psutil.Process(server.process.pid)
         watcher.suspend()  # or it would race the tests' own hand edits; the warm process goes on
         try:
+            (mount / "placeholder").unlink()
+            server.family()
             yield server.cli
         finally:
             watcher.kill()

@@ -2,12 +2,14 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from mycelium import Journal
+from tests.support import patient
 from tests.support.cli import Cli
 from tests.support.hooks import Host
 
@@ -79,6 +81,11 @@ CODEX = (
 )
 
 
+@pytest.fixture
+def cli(cli: Cli, tmp_path: Path) -> Cli:
+    return replace(cli, program=patient.program(tmp_path))
+
+
 def write_lines(path: Path, lines: list[dict[str, Any]]) -> str:
     path.write_text("".join(json.dumps(line) + "\n" for line in lines) + '{"torn')
     return str(path)
@@ -118,9 +125,7 @@ def test_recall_adds_a_matching_passage_once(cli: Cli, journal: Journal) -> None
     assert host.context("UserPromptSubmit", prompt=prompt) == ""
     cli("config", "recall", "on")
     assert host.context("UserPromptSubmit", prompt="write a poem about autumn") == ""
-    # A busy machine may skip a recall as too slow.
-    recalled = "".join(host.context("UserPromptSubmit", prompt=prompt) for _ in range(4))
-    assert recalled.count("blue VPN profile") == 1
+    assert [host.context("UserPromptSubmit", prompt=prompt).count("blue VPN profile") for _ in range(2)] == [1, 0]
 
 
 def test_nudge_comes_after_n_prompts_and_after_compaction(cli: Cli) -> None:

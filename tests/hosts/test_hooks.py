@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import patient
 from tests.support.cli import BINARY, INSTALLED, Cli, logged
 from tests.support.conformance import violations
 from tests.support.hooks import Host
@@ -23,6 +24,7 @@ def events(mount: Path) -> list[dict]:
 @both_hosts
 def test_a_session_gets_the_prompt_and_logs_portable_events(cli: Cli, mount: Path, name: str) -> None:
     host = Host(name, replace(cli, program=BINARY))
+    host.cli("write", "MYCELIUM_MEMORY.md", stdin="# Conventions\n")
     context = host.context("SessionStart", source="startup", model="m-1")
     prompt = host.cli.with_env(MYCELIUM_AGENT_ID=host.agent, MYCELIUM_SESSION_ID=host.session)("prompt").out
     assert context == f"{prompt}Here, run `mycelium` as: {BINARY}"
@@ -46,6 +48,12 @@ def test_a_session_gets_the_prompt_and_logs_portable_events(cli: Cli, mount: Pat
     assert seen[3]["payload"].items() >= {"tool_name": "Bash", "duration_ms": 12, "output_chars": 7}.items()
     assert not violations(seen)
     assert "private" not in json.dumps(seen)
+
+
+@both_hosts
+def test_a_new_journal_is_seeded_before_its_first_prompt(cli: Cli, tmp_path: Path, name: str) -> None:
+    host = Host(name, replace(cli, program=patient.program(tmp_path)))
+    assert "read MYCELIUM_MEMORY.md" in host.context("SessionStart")
 
 
 def test_each_kind_of_start_and_a_failed_tool_are_told_apart(cli: Cli, mount: Path) -> None:
@@ -122,7 +130,8 @@ def test_input_saved_on_windows_is_read(cli: Cli) -> None:
     assert "You have a memory" in cli("hook", "codex", stdin=sent).json["hookSpecificOutput"]["additionalContext"]
 
 
-def test_a_journal_that_cannot_be_written_is_reported(cli: Cli, mount: Path) -> None:
+def test_a_journal_that_cannot_be_written_is_reported(cli: Cli, mount: Path, tmp_path: Path) -> None:
+    cli = replace(cli, program=patient.program(tmp_path))
     mount.write_text("a file")
     assert "not a folder" in Host("codex", cli)("SessionStart").json["systemMessage"]
     assert "not a folder" in Host("codex", cli)("Stop").err

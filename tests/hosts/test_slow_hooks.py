@@ -57,6 +57,7 @@ def test_slow_findings_reach_the_next_session(
     with open(ended) as until_the_look_ends:
         until_the_look_ends.read()
     monkeypatch.setattr(advice, "findings", None)  # no second look
+    monkeypatch.setattr(maintenance, "_HOOK_WAIT_SECONDS", 60)
     lines = [first, maintenance.line_for_hook(journal.store), maintenance.line_for_hook(journal.store)]
     assert ["1 broken link" in line for line in lines] == [False, True, False]
 

@@ -10,6 +10,7 @@ import pytest
 from mycelium import Journal
 from mycelium.journal import settings
 from tests.options.samples import TOKEN, claude_remembers, codex_block, put, repository, transcripts
+from tests.support import patient
 from tests.support.cli import Cli
 from tests.support.pi import CONTEXT_WINDOW, MODEL_ARGS, SUMMARY, Reply, Rpc, Run, Sandbox, bash, call, text_of
 from tests.support.server import eventually
@@ -21,7 +22,7 @@ RELOADER = 'export default (pi) => pi.registerCommand("again", { handler: (_, ct
 @pytest.fixture
 def box(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Sandbox]:
     """With something for every option to act on."""
-    with Sandbox(tmp_path).attach() as box:
+    with Sandbox(tmp_path).attach(patient.program(tmp_path), patient.extension(tmp_path)) as box:
         monkeypatch.setenv("HOME", str(box.home))
         put(box.agent_dir / "extensions/reloader.js", RELOADER)
         Journal(box.global_journal).write("db.md", "The staging database listens on port 5544.\n")

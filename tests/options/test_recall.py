@@ -100,7 +100,10 @@ def test_a_slow_search_is_skipped_and_spends_no_passage(journal: Journal, monkey
     assert len(queries) == 2
 
 
-def test_hooks_remember_per_session_and_keep_no_words(journal: Journal, mount: Path, home: Path) -> None:
+def test_hooks_remember_per_session_and_keep_no_words(
+    journal: Journal, mount: Path, home: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(recall, "WAIT_SECONDS", 60)
     assert options.before_prompt(journal, STAGING) == ""
     settings.put(journal.store, "recall", "on")
     sessions = [Journal(mount, session_id=name) for name in ("a", "a", "../b")]

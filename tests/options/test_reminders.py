@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from mycelium import Journal
-from mycelium.hosts import capture, options, state
+from mycelium.hosts import capture, maintenance, options, state
 from mycelium.journal import settings
 from tests.options.samples import claude_remembers, put
 
@@ -54,7 +54,11 @@ def test_damaged_state_starts_the_count_again(journal: Journal) -> None:
     assert nudged(journal, 2) == [False, True]
 
 
-def test_tidying_is_due_once_a_day_and_only_with_something_to_tidy(journal: Journal) -> None:
+def test_tidying_is_due_once_a_day_and_only_with_something_to_tidy(
+    journal: Journal, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    for wait in ("_WAIT_SECONDS", "_HOOK_WAIT_SECONDS"):
+        monkeypatch.setattr(maintenance, wait, 60)
     settings.put(journal.store, "maintenance", "on")
     journal.write("a.md", "Fine\n")
     assert start(journal) == ""

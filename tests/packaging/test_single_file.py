@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from mycelium import __version__
-from tests.support.cli import BINARY, ROOT, Cli, logged
+from tests.support.cli import BINARY, ROOT, Cli, logged, without_delays
+from tests.support.server import eventually
 
 VERSION_LINE = f"mycelium {__version__}\n"
 
@@ -72,16 +73,21 @@ def test_once_unpacked_it_only_execs_and_reads_nothing_of_an_installed_python(si
 
 def test_sixteen_first_runs_at_once_all_succeed_and_leave_one_build(single: Cli, cache: Path, mount: Path) -> None:
     runs = [single.start("write", f"{number}.md") for number in range(16)]
-    assert [(run.communicate()[1], run.returncode) for run in runs] == [(b"", 0)] * 16
+    assert [(without_delays(run.communicate()[1]), run.returncode) for run in runs] == [(b"", 0)] * 16
     assert {entry["path"] for entry in logged(mount)} >= {f"{number}.md" for number in range(16)}
     (build,) = cache.iterdir()
     assert sorted(path.name for path in build.iterdir()) == ["_internal", "in-use", "launcher", "mycelium"]
 
 
-def test_a_kill_in_mid_unpack_harms_no_later_run(single: Cli, cache: Path) -> None:
-    with single.start("--version", start_new_session=True) as run:
-        while not any(cache.glob("scrap.*/build-*/_internal/*")):
-            assert run.poll() is None
+def test_a_kill_in_mid_unpack_harms_no_later_run(single: Cli, cache: Path, tmp_path: Path) -> None:
+    # The launcher takes a pipe for its own file, and gets only half of it.
+    whole, shell = BINARY.read_bytes(), replace(single, program="/bin/sh")
+    launcher = whole[: whole.index(b"\x1f\x8b")].decode()
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with shell.start("-c", launcher, pipe, "--version", start_new_session=True) as run, open(pipe, "wb") as feed:
+        feed.write(whole[: len(whole) // 2])
+        feed.flush()
+        eventually(lambda: any(cache.glob("scrap.*/build-*/_internal/*")))
         os.killpg(run.pid, signal.SIGKILL)
     (litter,) = cache.iterdir()
     assert litter.name.startswith("scrap.")

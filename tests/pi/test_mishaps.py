@@ -34,7 +34,7 @@ def test_a_server_that_never_answers_does_not_keep_pi_from_exiting(box: Sandbox)
     (mute := box.root / "mute").write_text("#!/bin/sh\nwhile [ ! -e released ]; do sleep 0.2; done\n")
     mute.chmod(0o755)
     try:
-        run = box.run([bash("echo fine")], env={"MYCELIUM_BIN": str(mute)}, timeout=60)
+        run = box.run([bash("echo fine")], env={"MYCELIUM_BIN": str(mute)}, timeout=60, settle=False)
     finally:
         (box.project / "released").touch()
     assert (run.returncode, run.tool_results[0].text) == (0, "fine\n")

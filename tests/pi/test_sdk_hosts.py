@@ -18,6 +18,7 @@ from tests.support.server import eventually
 def node(box: Sandbox, *args: str | Path) -> str:
     done = subprocess.run([NODE, *args], cwd=box.project, env=box.env, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
+    box.settle()
     return done.stdout
 
 

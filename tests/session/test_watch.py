@@ -4,8 +4,10 @@ import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+from tests.support import patient
 from tests.support.cli import INSTALLED, Cli, logged
 from tests.support.server import eventually, serving
 
@@ -68,10 +70,10 @@ def test_past_the_watch_limit_it_polls(cli, journal, mount):
         assert b"external_write a.md" in watcher.stdout.readline()
 
 
-def test_the_server_quietly_saves_edits_from_before_and_during_a_session(cli, journal, mount):
+def test_the_server_quietly_saves_edits_from_before_and_during_a_session(cli, journal, mount, tmp_path):
     journal.write("a.md", "first")
     (mount / "a.md").write_text("while nobody watched")
-    with serving(cli) as server:
+    with serving(replace(cli, program=patient.program(tmp_path))) as server:
         eventually(lambda: by_hand(journal))
         server.cli("write", "b.md", stdin="no hand edit")
         (mount / "c.md").write_text("just before the end")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,10 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 INSTALLED = Path(sys.executable).with_name("mycelium")
 BINARY = ROOT / "dist" / "mycelium"
+
+
+def without_delays(said: bytes) -> bytes:
+    return re.sub(rb"(?m)^mycelium: (\w+: [\d,]+ to do|waiting for another process to release .*)\n", b"", said)
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,8 @@ class Result:
 
     @property
     def err(self) -> str:
-        return self.stderr.decode()
+        """Less what any command may say on a slow machine. `stderr` has it all."""
+        return without_delays(self.stderr).decode()
 
     @property
     def lines(self) -> list[str]:

@@ -29,6 +29,18 @@ def is_gone(process: psutil.Process) -> bool:
         return True
 
 
+def await_end_of(command: str, variable: str, value: object) -> None:
+    """Wait until no process that has this in its environment runs this command of ours."""
+
+    def is_one(process: psutil.Process) -> bool:
+        try:
+            return command in process.cmdline() and process.environ().get(variable) == str(value)
+        except psutil.Error:
+            return False
+
+    eventually(lambda: not any(map(is_one, psutil.process_iter())), lambda: f"`{command}` is still running")
+
+
 class Server:
     def __init__(self, cli: Cli, *arguments: str, **settings: Any) -> None:
         self.process = cli.start("serve", *arguments, **settings)

@@ -11,7 +11,7 @@ from mycelium.sync import auto, state, status
 from mycelium.sync.syncing import sync
 from tests.support.cli import INSTALLED
 from tests.support.pi import Sandbox, bash
-from tests.support.server import eventually, serving
+from tests.support.server import await_end_of, eventually, serving
 from tests.sync.team import Team, served
 
 
@@ -58,11 +58,11 @@ def test_a_session_starts_and_ends_while_the_remote_hangs(team: Team) -> None:
         with serving(one.cli) as server:
             server.cli("write", "ours.md", stdin="c\n")
             assert server.close() == 0
-        assert "theirs.md" not in one.notes()
+        assert not (one.folder / "theirs.md").exists()
 
         answering.set()
         eventually(lambda: "ours.md" in team.published())
-        await_idle(one)
+        await_end_of("sync", "MYCELIUM_MOUNT", one.folder)
     assert sorted(one.notes()) == ["a.md", "ours.md", "theirs.md"]
 
 

@@ -1,6 +1,7 @@
 """Naming a remote, reaching it, and failing to."""
 
 import shutil
+import signal
 import socket
 import threading
 from pathlib import Path
@@ -175,7 +176,23 @@ def test_a_remote_that_never_answers_is_given_up_on(team: Team) -> None:
         answering.set()
 
     assert "gave up after 1 s" in said
-    assert "gave up after 1 s" in status.last_failure(one.store)
+
+
+def test_giving_up_on_a_remote_is_remembered(team: Team) -> None:
+    one, asked, answering = team.machine("one"), threading.Event(), threading.Event()
+    answering.set()
+    with served(team, on_request=lambda request: (asked.set(), answering.wait())):
+        one.sync()
+        asked.clear()
+        answering.clear()
+        with one.cli.start("sync", "--timeout", "100") as syncing:
+            assert asked.wait(60)
+            syncing.send_signal(signal.SIGALRM)  # its time is up, and not before it has begun
+            syncing.communicate()
+        answering.set()
+
+    assert syncing.returncode == 1
+    assert "gave up after 100 s" in status.last_failure(one.store)
 
 
 @pytest.mark.parametrize("damage", ["objects", "HEAD", "../state.json"])

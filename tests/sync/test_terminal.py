@@ -67,12 +67,12 @@ def test_a_timeout_at_the_prompt_gives_the_terminal_back(team: Team) -> None:
     one = team.machine("one")
     one.write("a.md", "a\n")
     shell = team.folder / "shell"
-    wait_for_echo = "for _ in 1 2 3 4 5; do stty -a | grep -q ' echo ' && exit 0; sleep 1; done; exit 1"
+    wait_for_echo = "for _ in $(seq 30); do stty -a | grep -q ' echo ' && exit 0; sleep 1; done; exit 1"
     shell.write_text(f'#!/bin/sh\n"{one.cli.program}" "$@"\n{wait_for_echo}\n')
     shell.chmod(0o755)
     one.cli = replace(one.cli, program=shell)
 
     with served(team, login=f"me:{PASSWORD}") as remote:
-        code, screen = at_terminal(one, "", remote, "--timeout", "3")
+        code, screen = at_terminal(one, "", remote, "--timeout", "10")
 
-    assert (code, "Password for" in screen, "gave up after 3 s" in screen) == (0, True, True)
+    assert (code, "Password for" in screen, "gave up after 10 s" in screen) == (0, True, True)
