@@ -23,7 +23,7 @@ from mycelium.sync.state import State
 from mycelium.sync.survey import Survey
 
 ADDED, CHANGED, MERGED, REMOVED = "added", "changed", "merged", "removed"
-_ATTEMPTS = 40
+_ATTEMPTS, _LOCKED_ATTEMPTS = 40, 10
 _REGULAR_FILES = ("100644", "100755")
 _MADE_BY_HOSTS = ("readme", "license", "licence", ".git")  # what a hosting service puts in a new repository
 
@@ -94,13 +94,13 @@ class _Run:
         found = survey.look(self._store, self._state)
         self.result.skipped, self.result.private = found.skipped, found.private
         if self._state.base and self._repository.exists():
-            with self._repository.reading() as blobs:
+            with suppress(LocalError), self._repository.reading() as blobs:  # a sync or a forget may clear it meanwhile
                 self.result.sent = self._pack(found, blobs.require)
-        else:
-            # With no copy of the remote's logs, each that has changed counts as wholly new.
-            self.result.sent = self._pack(found, lambda blob: b"")
-            if self._state.base and self.result.sent.entries:
-                self._store.notify("the git data here was cleared, so the count includes entries that were sent before")
+                return self.result
+        # With no copy of the remote's logs, each that has changed counts as wholly new.
+        self.result.sent = self._pack(found, lambda blob: b"")
+        if self._state.base and self.result.sent.entries:
+            self._store.notify("the git data here was cleared, so the count includes entries that were sent before")
         return self.result
 
     def carry_out(self) -> None:
@@ -160,7 +160,7 @@ class _Run:
             time.sleep(random.uniform(0, min(0.05 * attempt, 1)))
             before, head = head, repository.head(state.branch)
             # The remote's branch is locked for a moment while it takes another machine's push.
-            if head == before and not (attempt < 3 and "lock" in str(failure)):
+            if head == before and not (attempt < _LOCKED_ATTEMPTS and "lock" in str(failure)):
                 raise failure
         else:
             raise MyceliumError(f"other machines pushed first {_ATTEMPTS} times; nothing is lost, so sync again")

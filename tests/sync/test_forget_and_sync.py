@@ -241,6 +241,8 @@ def test_a_dry_run_after_forget_says_that_it_may_count_too_many(team: Team) -> N
     one, _ = team.sharing({"a.md": NOTE})
     forget_text(one)
     assert "includes entries that were sent before" in one.cli("sync", "--dry-run").err
+    repository.Repository(one.store, str(team.remote)).prepare()  # as a sync that is under way has it
+    assert "includes entries that were sent before" in one.cli("sync", "--dry-run").err
     one.sync()
     one.write("b.md", "text\n")
     rehearsed = one.cli("sync", "--dry-run")
