@@ -120,7 +120,10 @@ def _stamps(store: Store) -> list[str]:
 
 def _last_said(store: Store) -> int:
     """A time in the future, left by a clock that was wrong, does not count."""
-    times = [found.st_mtime_ns for found in map(disk.lstat, _stamps(store)) if found]
+    stamps = [disk.lstat(path) for path in _stamps(store)]
+    if None in stamps:  # another session has just replaced one
+        return _last_said(store)
+    times = [found.st_mtime_ns for found in stamps if found]
     return max((moment for moment in times if moment < clock.now() + clock.DAY), default=0)
 
 

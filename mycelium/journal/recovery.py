@@ -50,7 +50,7 @@ def read_record(store: Store, path: str) -> bytes:
     """Empty for anything that cannot be a record, such as a folder or a symlink."""
     found = disk.lstat(store.at(path))
     if found and stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST_RECORD_BYTES:
-        with suppress(PermissionError):
+        with suppress(PermissionError, FileNotFoundError):  # doctor looks without the lock
             return disk.read(store.at(path))
     return b""
 

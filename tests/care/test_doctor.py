@@ -11,7 +11,7 @@ import pytest
 
 from mycelium import Journal
 from mycelium.hosts import pi_attachment
-from mycelium.journal import advice, doctor
+from mycelium.journal import advice, disk, doctor
 from tests.support.cli import INSTALLED, ROOT, Cli, logged
 from tests.support.pi import EXTENSION, Sandbox
 from tests.support.traces import log_file, snapshot, version_file
@@ -113,6 +113,20 @@ def test_a_change_under_way_is_no_problem(cli: Cli, journal: Journal) -> None:
     with subprocess.Popen(["sh", "-c", loop, cli.program], env=cli.env, stdout=subprocess.DEVNULL) as writer:
         while writer.poll() is None:
             assert doctor.check(journal.store).problems == []
+
+
+def test_a_record_may_be_cleared_as_it_is_read(journal: Journal, mount: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    journal.write("a.md", "one\n")
+    (record := mount / "_tx/pending/01ARZ3NDEKTSV4RRFFQ69G5FAV.json").write_text("{}")
+    read = disk.read
+
+    def overtaken(path: str, *most: int) -> bytes:
+        if path == str(record):
+            record.unlink()
+        return read(path, *most)
+
+    monkeypatch.setattr(disk, "read", overtaken)
+    assert (doctor.check(journal.store).problems, record.exists()) == ([], False)
 
 
 def test_advice_does_not_affect_health(cli: Cli, journal: Journal, mount: Path) -> None:

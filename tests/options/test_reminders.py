@@ -9,7 +9,7 @@ import pytest
 
 from mycelium import Journal
 from mycelium.hosts import capture, maintenance, options, state
-from mycelium.journal import settings
+from mycelium.journal import disk, settings
 from tests.options.samples import claude_remembers, put
 
 
@@ -72,6 +72,22 @@ def test_tidying_is_due_once_a_day_and_only_with_something_to_tidy(
         said_ago(journal, hours=25)
     journal.log("tidied")
     assert start(journal) == ""
+
+
+def test_a_session_that_is_overtaken_does_not_claim_the_day_too(
+    journal: Journal, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    assert maintenance._claim_today(journal.store)
+    said_ago(journal, hours=25)
+    lstat, claims = disk.lstat, []
+
+    def overtaken(path: str):
+        monkeypatch.setattr(disk, "lstat", lstat)
+        claims.append(maintenance._claim_today(journal.store))
+        return lstat(path)
+
+    monkeypatch.setattr(disk, "lstat", overtaken)
+    assert (maintenance._claim_today(journal.store), claims) == (False, [True])
 
 
 def test_a_host_is_given_only_its_peers_memory_and_within_its_room(
