@@ -8,7 +8,6 @@ from mycelium import render
 from mycelium.api import HISTORY_LIMIT, Journal
 from mycelium.cli import streams
 from mycelium.cli.command import command, format_option, journal, limit_option, path_argument, since_option
-from mycelium.hosts import briefing
 from mycelium.journal import history
 from mycelium.journal.entries import Entry
 
@@ -40,7 +39,9 @@ def history_command(patch: bool, follow: bool, limit: int, form: str, **selectio
         for entry in history.follow(opened.store, history.Selection(**selection), limit):
             _show(opened, [entry], patch, form)
     is_limited = click.get_current_context().get_parameter_source("limit") != click.core.ParameterSource.DEFAULT
-    if briefing.is_asked_for(history.Selection(**selection), patch=patch, form=form, is_limited=is_limited):
+    if history.asks_for_briefing(history.Selection(**selection), patch=patch, form=form, is_limited=is_limited):
+        from mycelium.hosts import briefing
+
         streams.lines(briefing.lines(opened))
         return
     found = opened.history(**selection, limit=limit)

@@ -13,11 +13,6 @@ _RATIONALE_CHARS = 100
 _ENTRIES_READ, _EARLIER_READ = 500, 50
 
 
-def is_asked_for(selection: history.Selection, *, patch: bool, form: str, is_limited: bool) -> bool:
-    """Any other option asks for the entries in full."""
-    return selection == history.NEWS and form == "text" and not patch and not is_limited
-
-
 def lines(journal: Journal) -> list[str]:
     """One line for each note, and for each other entry. What was left out, and what came before, are hints."""
     found = journal.history(since=history.LAST_VISIT, limit=_ENTRIES_READ)

@@ -207,10 +207,10 @@ class History(Tool):
 
     def run(self, journal: Journal) -> str:
         selection = history.Selection(**self._options("patch", "all", "limit"), events=self.all)
-        # A model often fills in every field with its default, so that counts as no limit.
-        if briefing.is_asked_for(selection, patch=self.patch, form=self.format, is_limited=self.limit != HISTORY_LIMIT):
+        is_limited = self.limit != HISTORY_LIMIT  # a model often fills in every field with its default
+        if history.asks_for_briefing(selection, patch=self.patch, form=self.format, is_limited=is_limited):
             return _as_text(briefing.lines(journal))
-        found = journal.history(**self._options("patch", "all"), events=self.all)
+        found = journal.history(**selection._asdict(), limit=self.limit)
         render.history_hint(found, journal.store.notify)
         patched = [(entry, journal.patch(entry) if self.patch else "") for entry in found.entries]
         if self.format == "json":

@@ -35,7 +35,9 @@ class Selection(NamedTuple):
         )
 
 
-NEWS = Selection(since=LAST_VISIT)
+def asks_for_briefing(wanted: Selection, *, patch: bool, form: str, is_limited: bool) -> bool:
+    """`--since last` alone does. Any other option asks for the entries in full."""
+    return wanted == Selection(since=LAST_VISIT) and form == "text" and not patch and not is_limited
 
 
 class History(NamedTuple):

@@ -2,7 +2,6 @@
 
 import marshal
 import os
-import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -28,6 +27,8 @@ def reports(work: Callable[[], Iterable[Any]], *, wanted: bool) -> Iterator[Iter
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
     """Python drops a KeyboardInterrupt that comes while it runs the hooks of a fork. SIGIO is a warm call's Ctrl-C."""
+    import signal
+
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGIO))
     try:
         yield
@@ -48,6 +49,8 @@ def _start(work: Callable[[], Iterable[Any]], cleanup: ExitStack) -> BinaryIO:
 
 
 def _stop(scout: int) -> None:
+    import signal
+
     with suppress(ChildProcessError, ProcessLookupError):  # our own parent had us ignore SIGCHLD
         if not os.waitpid(scout, os.WNOHANG)[0]:
             os.kill(scout, signal.SIGKILL)
