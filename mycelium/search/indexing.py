@@ -24,11 +24,11 @@ def refresh(database: Database, sources: Sources, progress: Progress) -> None:
     """On return the database is in a read transaction, and at least as new as `sources`."""
     indexed: dict[str, int] = {}
     if database.begin_reading():
-        if not expects_changes(database, sources) and is_current(database, sources):
-            return
-        indexed = _stamps(database.sql)  # which need not wait for the survey
+        if expects_changes(database, sources):
+            indexed = _stamps(database.sql)  # while the survey is under way
         if is_current(database, sources):
             return
+        indexed = indexed or _stamps(database.sql)
     version = _version(database.sql)
     stale = [name for name in indexed if name not in sources.stamps]
     stale += [name for name, stamp in sources.stamps.items() if indexed.get(name) != stamp]

@@ -45,8 +45,9 @@ class Sources:
     def stamps(self) -> dict[str, int]:
         return self._entry_stamps | self.survey.stamps()
 
-    @cached_property
+    @property
     def digest(self) -> int:
+        """Not kept, as the survey is taken again if its scout dies, and this must then fit the new stamps."""
         return hash((digest_of(self._entry_stamps), self.survey.digest()))
 
     def has(self, name: str) -> bool:
