@@ -59,7 +59,8 @@ def _loaded(base: str, warnings: list[str]) -> Iterator[Package]:
         if package.folder and package.is_gone:
             if "mycelium" in os.path.relpath(package.folder, base):
                 warnings.append(f"{file} names {package.folder}, which is gone; run `mycelium install pi`")
-        elif package.is_mycelium and package.is_turned_off:
-            warnings.append(f"{file} turns its extension off; turn it on with `pi config`")
         elif package.is_mycelium:
-            yield package
+            if package.is_turned_off:
+                warnings.append(f"{file} turns its extension off; turn it on with `pi config`")
+            else:
+                yield package

@@ -1,8 +1,6 @@
 """The text that teaches a model to use its memory. It holds no note, and nothing that changes by the minute."""
 
-import os
-
-from mycelium.journal import evolution, text
+from mycelium.journal import evolution, notes, text
 from mycelium.journal.evolution import Event, Kind
 from mycelium.journal.paths import CONVENTIONS
 from mycelium.journal.store import Store
@@ -50,7 +48,7 @@ _START_BARE = f"Start with `mycelium history --since last` (what is new); keep y
 
 def compose(store: Store) -> str:
     known = evolution.load(store)
-    guide = _GUIDE.format(start=_START if os.path.isfile(store.at(CONVENTIONS)) else _START_BARE)
+    guide = _GUIDE.format(start=_START if notes.is_there(store, CONVENTIONS) else _START_BARE)
     agent, session = (_inert(part, width) for part, width in zip(store.identity, (128, 64), strict=True))
     # An id that is made up for each process would tell nothing, and would defeat prompt caching.
     lines = [guide + f"You are {agent}" + ("." if session.startswith("auto-") else f", session {session}.")]

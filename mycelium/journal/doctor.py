@@ -110,7 +110,7 @@ def _problems(store: Store, damaged: list[str]) -> list[Finding]:
         found.append(Finding("pending", ARRIVAL, "an interrupted sync"))
     for path in external.unlogged(store):
         if path not in changing:
-            how = "written" if os.path.isfile(store.at(path)) else "removed"
+            how = "written" if notes.is_there(store, path) else "removed"
             found.append(Finding("hand_edit", path, f"{how} outside the CLI, and not logged yet"))
     if damaged:
         holders = {version: entry.path for entry in past.changes(store) for version in past.versions_in(entry)}

@@ -127,7 +127,7 @@ def _files(store: Store, place: NotePath, skipped: list[str]) -> Iterator[NotePa
             passed_over=lambda path, why: skipped.append(f"{path} ({why})"),
         )
         return (path for path, _ in walk)
-    if os.path.isfile(store.at(place)) or place == ACTIVITY:
+    if notes.is_there(store, place) or place == ACTIVITY:
         return iter([place])
     raise notes.not_found(store, place)
 

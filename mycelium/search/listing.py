@@ -33,7 +33,7 @@ def ls(store: Store, typed: str, *, recursive: bool, limit: int) -> Listing:
         return _listing(_files(store, place) if recursive else _entries(store, place, 1), limit)
     if not place:
         return _listing([], limit)
-    exact = [place] if os.path.isfile(store.at(place)) and not paths.is_hidden(place) else []
+    exact = [place] if notes.is_there(store, place) and not paths.is_hidden(place) else []
     if exact and not recursive:
         return _listing(exact, limit)
     return _listing({*exact, *_matching(store, place, deep=recursive or "**" in place)}, limit)

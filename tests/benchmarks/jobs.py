@@ -43,7 +43,7 @@ def pi_run(cli: Cli, mix: str, rounds: int) -> dict[str, float]:
         calls = [bash(f"mycelium {commands[n // 5]}" if has_memory and n % 5 == 0 else "true") for n in range(50)]
         script = [step for start in range(0, 50, 10) for step in (*calls[start : start + 10], "done")]
         start = time.perf_counter()
-        done = box.run(script, prompts=["go"] * 5, env={"MYCELIUM_MOUNT": str(cli.mount)})
+        done = box.run(script, prompts=["go"] * 5, env={"MYCELIUM_MOUNT": str(cli.mount)}, settle=False)
         seconds = time.perf_counter() - start
         if [result.is_error for result in done.tool_results] != [False] * 50:
             raise RuntimeError(done.tool_results, done.stderr)

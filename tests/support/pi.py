@@ -241,7 +241,7 @@ class Sandbox:
             encoding="utf-8",
             timeout=timeout,
         )
-        if settle and "PYTEST_CURRENT_TEST" in os.environ:  # a benchmark times Pi alone
+        if settle:
             self.settle()
         return done
 
